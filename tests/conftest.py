@@ -2,12 +2,14 @@
 
 import os
 from pathlib import Path
+import re
 import subprocess
 import sys
 
 from hypothesis import settings
 import pytest
-from vksteps.book import Program, load_book
+from vksteps.book import Program
+from vksteps.book.manifest import load_book
 from vksteps.runs import POISONED_HEAP, bundled_driver, run_program, with_frames
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -95,12 +97,24 @@ def vksteps(tmp_path):
     return run
 
 
+def chain_of(files):
+    """A manifest in which each chapter grows from the one before."""
+    manifest, base = '[[part]]\ntitle = "The only part"\n', ""
+    for name in sorted(files):
+        if match := re.fullmatch(r"chapters/(\d\d_\w+)/main.py", name):
+            manifest += f'[[part.chapter]]\nslug = "{match[1]}"\n{base}'
+            manifest += f"vkbase = {str('vkbase' in files[name]).lower()}\n"
+            base = f'base = "{match[1]}"\n'
+    return manifest
+
+
 @pytest.fixture
 def write_book(tmp_path):
     """write_book({"chapters/01_a/main.py": text, …}) -> Book, in a folder of its own."""
 
     def write(files):
         root = Path(tmp_path, "a book")
+        files = {"chapters/book.toml": chain_of(files), **files}
         for name, text in files.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text, encoding="utf-8")

@@ -7,9 +7,9 @@ import time
 
 import numpy as np
 from PIL import ImageGrab
-from vksteps.display import virtual_display
 from vksteps.paths import find_program
 from vksteps.runs import POISONED_HEAP
+from vksteps.runs.display import virtual_display
 
 
 def eventually(condition):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
-from vksteps.exercises import load_exercises
+from vksteps.book.exercises import load_exercises
 from vksteps.paths import find_program
 
 

@@ -12,9 +12,9 @@ import runpy
 import subprocess
 import sys
 
-from vksteps.display import virtual_display
+from vksteps.binding.library import vulkan as vk
 from vksteps.paths import find_program
-from vksteps.support.library import vulkan as vk
+from vksteps.runs.display import virtual_display
 
 
 def resident_mib():

@@ -6,9 +6,9 @@ from textwrap import dedent
 
 import pytest
 from scripts import python
+from vksteps.binding.library import vulkan as vk
 from vksteps.paths import ROOT
 from vksteps.runs import POISONED_HEAP
-from vksteps.support.library import vulkan as vk
 from vulkan_object import get_vulkan_object
 
 DEVICE = """
@@ -284,7 +284,8 @@ def test_the_support_is_light_and_makes_no_vulkan_call(tmp_path):
             support.compile_shader("a.comp")
             support.save_picture(support.spare_name("a.png"), np.zeros((1, 1, 4), np.uint8))
             support.load_picture("a.png", 1)
-        assert not support.calls._parameters.cache_info().misses
+        from vksteps.binding import calls
+            assert not calls._parameters.cache_info().misses
         """)
     )
     result = python("main.py", cwd=tmp_path)

@@ -11,17 +11,19 @@ from textwrap import dedent
 from hypothesis import given, settings
 from hypothesis import strategies as st
 import pytest
-from vksteps.book import BookError, Chapter, load_book, write_files
-from vksteps.exercises import apply_edit
-from vksteps.patches import diff_files, mail
+from vksteps.book import BookError, Chapter, write_files
+from vksteps.book.exercises import apply_edit
+from vksteps.book.manifest import load_book
+from vksteps.diff.patches import diff_files
 from vksteps.steps import derive_steps
+from vksteps.steps.mail import mail
 
 
 def make_chapter(old, new, *steps):
     """Scripts or {path: text}, and each step's lines."""
 
     def make(slug, files, previous):
-        chapter = Chapter(Path("book"), slug, previous)
+        chapter = Chapter(Path("book"), slug, "Part", previous, vkbase="vkbase" in str(files))
         files = {"main.py": files} if isinstance(files, str) else files
         vars(chapter)["files"] = {name: dedent(text).lstrip("\n") for name, text in files.items()}
         return chapter
@@ -48,6 +50,7 @@ def printed(script):
     return lines
 
 
+MANIFEST = '[[part]]\ntitle = "One"\n[[part.chapter]]\nslug = "01_a"\n'
 ONE = "def main():\n    a = 1\n    print(a)\n"
 TWO = "def helper():\n    return 2\n\n\ndef main():\n    a = helper()\n    print(a)\n    print(3)\n"
 
@@ -226,6 +229,7 @@ def test_files_as_editors_and_compilers_leave_them_give_the_same_steps(tmp_path)
     }
     saved = {name: "\ufeff" + text.replace("\n", "\r\n") for name, text in files.items()}
     stray = ["shaders/01_a/a.spv", "shaders/01_a/a.comp~", "chapters/scratch/main.py"]
+    saved["chapters/book.toml"] = "\ufeff" + MANIFEST.replace("\n", "\r\n")
     write_files(tmp_path, saved | dict.fromkeys(stray, "stray"))
     (chapter,) = load_book(tmp_path).chapters
     (step,) = derive_steps(chapter)
@@ -234,7 +238,8 @@ def test_files_as_editors_and_compilers_leave_them_give_the_same_steps(tmp_path)
 
 def test_a_copy_of_a_chapter_is_not_taken_for_the_next_one(tmp_path):
     write_files(tmp_path, {"chapters/01_a/main.py": ONE, "chapters/01_a copy/main.py": ONE})
-    with pytest.raises(BookError, match="01_a and chapters/01_a copy have the same number"):
+    write_files(tmp_path, {"chapters/book.toml": MANIFEST})
+    with pytest.raises(BookError, match="does not list chapters/01_a copy"):
         load_book(tmp_path)
 
 

@@ -9,7 +9,7 @@ import time
 
 from PIL import ImageGrab
 import pytest
-from vksteps.display import DisplayError, has_display, virtual_display
+from vksteps.runs.display import DisplayError, has_display, virtual_display
 
 
 def is_up(display):
@@ -29,7 +29,7 @@ def test_displays_started_at_once_are_separate_and_all_stop():
 
 def test_the_server_stops_when_its_owner_is_killed():
     code = """if True:
-        from vksteps.display import virtual_display
+        from vksteps.runs.display import virtual_display
         with virtual_display(64, 64) as variables:
             input(variables["DISPLAY"] + "\\n")
     """

@@ -6,8 +6,8 @@ import re
 import sys
 
 import pytest
-from vksteps.display import virtual_display
 from vksteps.remedies import remedy
+from vksteps.runs.display import virtual_display
 
 DRIVER = next(Path(sys.prefix, "share/vulkan/icd.d").glob("lvp_icd*.json"))
 LAYER = Path(sys.prefix, "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json")

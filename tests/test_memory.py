@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from scripts import import_chapter
 from simulated import simulate
-from vksteps.support import charts
+from vksteps.assets import charts
 
 SIZE = 4096
 ALIGNMENTS = st.sampled_from([1, 4, 16, 64, 256, 1024])

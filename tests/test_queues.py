@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from scripts import import_chapter
 from simulated import simulate
-from vksteps.support import charts
+from vksteps.assets import charts
 
 GRAPHICS, COMPUTE, TRANSFER, SPARSE, VIDEO = 1, 2, 4, 8, 32
 SMALL = ("--count", 1009)

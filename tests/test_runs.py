@@ -6,7 +6,7 @@ from vksteps import support  # noqa: F401  repairs the binding
 from vksteps.book import Program
 from vksteps.paths import ROOT
 from vksteps.runs import run_all
-from vksteps.trace.values import array_lengths, ffi
+from vksteps.runs.trace.values import array_lengths, ffi
 from vulkan_object import get_vulkan_object
 
 

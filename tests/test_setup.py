@@ -16,9 +16,9 @@ import tarfile
 import threading
 import tomllib
 
-from bootstrap import environment, packages
 import pytest
 from vksteps.paths import ROOT, find_program
+from vksteps.setup import environment, packages
 
 # Stands in for `python -m pip`: it notes its arguments, and then does as the test says.
 PYTHON = '#!/bin/sh\necho "$@" >> pip.log\neval "$PIP_DOES"\n'
@@ -79,7 +79,7 @@ class Checkout:
 @pytest.fixture
 def checkout(tmp_path):
     folder, channel = tmp_path / "my book", tmp_path / "channel"
-    shutil.copytree(ROOT / "tools/bootstrap", folder / "tools/bootstrap")
+    shutil.copytree(ROOT / "tools/vksteps/setup", folder / "tools/vksteps/setup")
     for name in ["tools/make.py", "pyproject.toml", *packages.REQUIREMENTS.values()]:
         shutil.copy(ROOT / name, folder / name)
     (folder / ".conda/bootstrap").mkdir(parents=True)

@@ -1,12 +1,11 @@
 """Every chapter runs on the simulated devices, and those devices enforce what they claim."""
 
-import re
 from textwrap import dedent, indent
 
 from checks import assert_clean
 import pytest
 from simulated import simulate
-from vksteps.book import load_book
+from vksteps.book.manifest import load_book
 
 CHAPTERS = load_book().chapters
 SMALL_JOB = {"--count": 1009, "--size": "160x120", "--frames": 3, "--warm-up": 0}
@@ -14,19 +13,17 @@ SMALL_JOB = {"--count": 1009, "--size": "160x120", "--frames": 3, "--warm-up": 0
 
 def cases():
     for chapter in CHAPTERS:
-        windowed = "--frames" in chapter.files["main.py"]
-        for device in ["discrete", "minimum", "mac", *["wayland"] * windowed]:
+        for device in ["discrete", "minimum", "mac", *["wayland"] * chapter.window]:
             yield pytest.param(chapter, device, id=f"{chapter.slug}-{device}")
 
 
 @pytest.mark.parametrize(("chapter", "device"), list(cases()))
 def test_chapter_runs_or_names_what_the_device_lacks(run_chapter, chapter, device):
-    source = chapter.files["main.py"]
-    args = [word for pair in SMALL_JOB.items() if f'"{pair[0]}"' in source for word in pair]
+    args = [word for pair in SMALL_JOB.items() if pair[0] in chapter.options for word in pair]
     run = run_chapter(chapter.slug, *args, **simulate(device))
-    if run.status and chapter.slug > "11" and device in ("minimum", "mac"):
+    if chapter.needs and device == "minimum":
         assert (run.status, run.messages) == (1, []), run.output
-        assert re.search(r"\b(lacks|needs|no) .*\w+", run.output.splitlines()[-1]), run.output
+        assert all(feature in run.output.splitlines()[-1] for feature in chapter.needs), run.output
         assert "Traceback" not in run.output
     else:
         assert_clean(run)

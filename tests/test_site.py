@@ -11,10 +11,10 @@ import zipfile
 
 from built_site import build_once
 import pytest
-from vksteps.patches import mail, mail_name
 from vksteps.runs import run_all
 from vksteps.site.registry import NAME, REFERENCE
 from vksteps.steps import derive_steps
+from vksteps.steps.mail import mail, mail_name
 
 
 @pytest.fixture(scope="module")

@@ -5,11 +5,13 @@ import subprocess
 import sys
 
 import pytest
-from vksteps.book import load_book, write_files
-from vksteps.exercises import load_exercises, load_experiment
-from vksteps.patches import diff_files, mail, mail_name
+from vksteps.book import write_files
+from vksteps.book.exercises import load_exercises, load_experiment
+from vksteps.book.manifest import load_book
+from vksteps.diff.patches import diff_files
 from vksteps.runs import run_all
 from vksteps.steps import derive_steps
+from vksteps.steps.mail import mail, mail_name
 
 each_chapter = pytest.mark.parametrize("chapter", load_book().chapters, ids=lambda c: c.slug)
 

@@ -6,6 +6,7 @@ import re
 from vksteps.paths import ROOT
 
 PAGE = (ROOT / "site/pages/troubleshooting.md").read_text("utf-8")
+SUPPORT = [f"tools/vksteps/{folder}/**/*.py" for folder in ("binding", "runtime", "assets")]
 HEADINGS = re.findall(r"^### (.*)", PAGE, re.M)
 QUOTED = re.findall(r'"([^"]+)"', " ".join(PAGE.split()))
 ENTRIES = [[piece.strip() for piece in entry.split("…")] for entry in HEADINGS + QUOTED]
@@ -33,7 +34,7 @@ def fits(pieces, text):
 def test_every_exit_message_of_the_support_and_the_first_chapters_has_an_entry():
     messages = {
         text
-        for tree in parse("tools/vksteps/support/**/*.py", "chapters/0[1-6]_*/main.py")
+        for tree in parse(*SUPPORT, "chapters/0[1-6]_*/main.py")
         for node in ast.walk(tree)
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "sys.exit"
         for text in texts(node)

@@ -7,7 +7,7 @@ from checks import assert_clean, assert_refused, assert_torn_down, calls_to
 import pytest
 from scripts import find_exercise
 from simulated import simulate
-from vksteps.support import charts
+from vksteps.assets import charts
 
 TINY = ("--count", 1009, "--warm-up", 0)
 ONE_KERNEL = ("    return plans\n", "    return plans[:1]\n")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from vksteps.book import BookError, write_files
-from vksteps.exercises import load_exercises
+from vksteps.book.exercises import load_exercises
 from vksteps.steps import derive_steps
 from vksteps.tutor import lab
 from vksteps.tutor.check import check

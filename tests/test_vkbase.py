@@ -3,7 +3,7 @@
 import ast
 
 import pytest
-from vksteps.book import load_book
+from vksteps.book.manifest import load_book
 from vksteps.paths import ROOT
 
 MODULES = sorted((ROOT / "chapters/vkbase").glob("[a-z]*.py"))

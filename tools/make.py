@@ -12,7 +12,7 @@ import shlex
 import subprocess
 import sys
 
-from bootstrap.environment import COMMANDS, PREFIX, PROGRAMS, PYTHON, ROOT, SetupError, set_up
+from vksteps.setup.environment import COMMANDS, PREFIX, PROGRAMS, PYTHON, ROOT, SetupError, set_up
 
 
 def python(*args: str) -> None:
@@ -64,6 +64,7 @@ def make(target: str) -> None:
     elif target == "test":
         python("-m", "ruff", "check")
         python("-m", "ruff", "format", "--check")
+        python("-c", "from importlinter.cli import lint_imports_command as lint; lint()")
         python("tools/typecheck.py")
         workers = (os.cpu_count() or 1) + 1  # one is often waiting for a window or a lock
         python("-m", "pytest", f"--numprocesses={workers}", "--dist=worksteal")

@@ -8,7 +8,7 @@ from pathlib import Path
 import sys
 import traceback
 
-from vksteps.support.library import ffi, lib
+from vksteps.binding.library import ffi, lib
 
 
 @cache

@@ -15,7 +15,7 @@ import re
 import signal
 import threading
 
-from vksteps.support.library import lib
+from vksteps.binding.library import lib
 
 WAITS = ("vkWaitForFences", "vkWaitSemaphores")  # their last argument is a timeout
 IDLES = ("vkQueueWaitIdle", "vkDeviceWaitIdle", "vkDestroyDevice", "vkDestroySwapchainKHR")

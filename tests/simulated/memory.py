@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from vksteps.binding.library import ffi, lib
 from vksteps.support import report_problem
-from vksteps.support.library import ffi, lib
 
 from simulated.devices import COHERENT, MIB, VISIBLE
 from simulated.driver import Driver, chain, copy

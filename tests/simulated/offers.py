@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from vksteps.support.library import ffi, lib
+from vksteps.binding.library import ffi, lib
 
 from simulated.driver import Driver, answer, chain, copy, fields
 

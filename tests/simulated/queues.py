@@ -2,7 +2,7 @@
 
 import threading
 
-from vksteps.support.library import ffi
+from vksteps.binding.library import ffi
 
 from simulated.driver import Driver, answer, copy
 

@@ -3,7 +3,7 @@
 from itertools import cycle
 from math import inf
 
-from vksteps.support.library import lib
+from vksteps.binding.library import lib
 
 from simulated.driver import Driver, answer, copy
 

@@ -8,13 +8,14 @@ import os
 from pathlib import Path
 import sys
 
-from vksteps.book import Book, BookError, Chapter, Files, load_book
+from vksteps.book import Book, BookError, Chapter, Files
+from vksteps.book.manifest import load_book
 
 Command = Callable[[Book, argparse.Namespace], int]
 
 
 def run(book: Book, args: argparse.Namespace) -> int:
-    from vksteps import launch
+    from vksteps.runs import launch
 
     if args.chapter is None:
         if args.step is not None:
@@ -37,10 +38,12 @@ def run(book: Book, args: argparse.Namespace) -> int:
 def list_(book: Book, args: argparse.Namespace) -> int:
     if args.chapter is None:
         for chapter in book.chapters:
-            print(f"{chapter.slug:<22} {chapter.title if chapter.page.exists() else ''}")
+            title = chapter.title if chapter.page.exists() else ""
+            base = f"from {chapter.base.slug}" if chapter.base else ""
+            print(f"{chapter.slug:<22} {title:<36} {base}".rstrip())
         return 0
-    from vksteps.exercises import load_exercises
-    from vksteps.patches import diff_files
+    from vksteps.book.exercises import load_exercises
+    from vksteps.diff.patches import diff_files
     from vksteps.steps import derive_steps
 
     chapter = book.chapter(args.chapter)
@@ -55,7 +58,7 @@ def list_(book: Book, args: argparse.Namespace) -> int:
 
 
 def diff(book: Book, args: argparse.Namespace) -> int:
-    from vksteps.patches import diff_files, unified
+    from vksteps.diff.patches import diff_files, unified
 
     if args.new is None:
         before, after = _change(book.chapter(args.old), args.step)
@@ -97,7 +100,7 @@ def doctor(book: Book, args: argparse.Namespace) -> int:
 
 
 def carry(book: Book, args: argparse.Namespace) -> int:
-    from vksteps.carry import carry
+    from vksteps.steps.carry import carry
 
     return carry(book, book.chapter(args.chapter))
 

@@ -9,8 +9,8 @@ import shlex
 from markdown_it.token import Token
 from markupsafe import Markup
 from vksteps.book import Chapter, Program, fences
-from vksteps.exercises import Experiment, Variation, load_exercises, load_experiment
-from vksteps.patches import diff_files
+from vksteps.book.exercises import Experiment, Variation, load_exercises, load_experiment
+from vksteps.diff.patches import diff_files
 from vksteps.runs import Run
 from vksteps.site.code import ChapterCode, StepCode
 from vksteps.site.figures import Picture

@@ -5,13 +5,14 @@ import json
 
 from markupsafe import Markup
 from vksteps.book import SCRIPT, Chapter, Files, Program
-from vksteps.patches import FilePatch, diff_files, mail, mail_name, unified
+from vksteps.diff.patches import FilePatch, diff_files, unified
 from vksteps.site.highlight import language_of
 from vksteps.site.listing import view_patch, whole_file
 from vksteps.site.outline import definitions
 from vksteps.site.registry import NAME
 from vksteps.site.templates import Templates
 from vksteps.steps import Step, derive_steps
+from vksteps.steps.mail import mail, mail_name
 
 
 @dataclass(frozen=True)

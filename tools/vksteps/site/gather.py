@@ -59,7 +59,7 @@ class Gatherer:
                 plans.append(self._plan(chapter))
         finished = {plan.chapter: plan.code.steps[-1].program for plan in plans}
         for plan in plans:
-            if previous := plan.chapter.previous:  # to tell which objects are new
+            if previous := plan.chapter.base:  # to tell which objects are new
                 plan.programs[_PREVIOUS] = finished.get(previous) or previous.program()
         programs = [program for plan in plans for program in plan.programs.values()]
         runs = iter(run_all(programs, cache, _show_progress))
@@ -93,7 +93,7 @@ class Gatherer:
         return page
 
     def _plan(self, chapter: Chapter) -> _Plan:
-        earlier = chapter.previous.program() if chapter.previous else None
+        earlier = chapter.base.program() if chapter.base else None
         blocks = [(title, token.content) for title, _, token in fences(chapter.source, "step")]
         inputs = digest(chapter.program(), earlier, chapter.title, blocks)
         make_code = partial(render_code, self.templates, chapter)
@@ -104,7 +104,7 @@ class Gatherer:
 
     def _chapter_page(self, plan: _Plan, runs: dict[str, Run]) -> Page:
         chapter = plan.chapter
-        earlier = self._objects(chapter.previous, runs[_PREVIOUS]) if chapter.previous else Kind("")
+        earlier = self._objects(chapter.base, runs[_PREVIOUS]) if chapter.base else Kind("")
         objects = self._objects(chapter, runs[f"step-{len(plan.code.steps)}"])
         return ChapterPage(self.templates, chapter, plan.code, runs).render(objects, earlier)
 

@@ -5,7 +5,7 @@ from itertools import groupby
 import re
 
 from markupsafe import Markup, escape
-from vksteps.patches import FilePatch, Hunk, Line
+from vksteps.diff.patches import FilePatch, Hunk, Line
 from vksteps.site.highlight import Highlighter, Span, language_of, tokenize
 from vksteps.site.words import changed_words, pair_lines
 

@@ -11,7 +11,8 @@ import time
 import traceback
 from typing import Any
 
-from vksteps.book import BookError, load_book
+from vksteps.book import BookError
+from vksteps.book.manifest import load_book
 from vksteps.site.build import build_site
 from vksteps.site.memo import digest
 

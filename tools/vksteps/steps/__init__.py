@@ -2,7 +2,7 @@
 
 `syntax` reads both scripts, and `merge` pairs their statements. `blocks` reads the page's
 selectors, by which `claims` and `shaders` give each change its step. `demo` clears the old demo
-away, and `imports` and `render` write each step out. `alignment` and `places` serve the patches.
+away, and `imports` and `render` write each step out.
 """
 
 from __future__ import annotations
@@ -40,7 +40,7 @@ def derive_steps(chapter: Chapter) -> list[Step]:
     """The chapter's steps. The last equals the chapter. A BookError lists all that is wrong."""
     blocks = read_blocks(chapter)
     selectors = [selector for block in blocks for selector in block.selectors]
-    old, new = Imports(_statements(chapter.previous)), Imports(_statements(chapter))
+    old, new = Imports(_statements(chapter.base)), Imports(_statements(chapter))
     owners = merge(old.rest, new.rest)
     claims = Claims(chapter, owners, [s for s in selectors if s.path == SCRIPT])
     shader_steps, shader_problems = claim_shaders(

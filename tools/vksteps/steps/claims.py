@@ -37,7 +37,7 @@ class Claims:
             self._report(owner, owner)
 
     def _whole_file(self, selectors: list[Selector]) -> int:
-        for selector in selectors if self.chapter.previous else selectors[1:]:
+        for selector in selectors if self.chapter.base else selectors[1:]:
             self.problems.append(
                 f"{selector.where}: a bare `main.py` would absorb changes unseen, so it may stand "
                 "only once, in the first chapter; name a function, class or variable"
@@ -172,7 +172,7 @@ class Claims:
         return f"{self._where(pair)} {_quote(pair)}"
 
     def _where(self, pair: Pair) -> str:
-        chapter = self.chapter if pair.new else self.chapter.previous or self.chapter
+        chapter = self.chapter if pair.new else self.chapter.base or self.chapter
         return chapter.where(chapter.path_of(SCRIPT), pair.latest.line)
 
 

@@ -24,7 +24,7 @@ def claim_shaders(
             problems.append(f"{start} is claimed by step {steps[path]} too")
     for path in sorted({*old, *new} - {SCRIPT, *steps}):
         if old.get(path) != new.get(path) and (path in new or not demo_step):
-            owner = chapter if path in new else chapter.previous or chapter
+            owner = chapter if path in new else chapter.base or chapter
             verb = "the removal of" if path not in new else "the change to"
             problems.append(
                 f"{owner.where(owner.path_of(path), 1)}: no step claims "

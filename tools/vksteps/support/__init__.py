@@ -3,14 +3,16 @@
 Importing it repairs the `vulkan` package, so it comes before `import vulkan`.
 """
 
+import sys
 from typing import Any
 
-from vksteps.support import binding
-from vksteps.support.arguments import input_file, output_file, positive, size
-from vksteps.support.failures import explain_failures
-from vksteps.support.pictures import load_picture, save_picture, spare_name
-from vksteps.support.shaders import compile_shader
-from vksteps.support.validation import report_missing_layer, report_problem
+from vksteps.assets.pictures import load_picture, save_picture, spare_name
+from vksteps.binding.functions import repair
+from vksteps.runtime import interrupts
+from vksteps.runtime.arguments import input_file, output_file, positive, size
+from vksteps.runtime.failures import explain_failures
+from vksteps.runtime.shaders import compile_shader
+from vksteps.runtime.validation import report_missing_layer, report_problem
 
 __all__ = [
     "Handle",
@@ -18,6 +20,7 @@ __all__ = [
     "compile_shader",
     "explain_failures",
     "input_file",
+    "interrupts",
     "load_picture",
     "output_file",
     "positive",
@@ -32,4 +35,5 @@ __all__ = [
 Handle = Any  # a Vulkan or GLFW object
 Struct = Any  # a Vulkan struct
 
-binding.repair()
+repair()
+sys.modules[f"{__name__}.interrupts"] = interrupts  # one module, so that PATIENCE can be set

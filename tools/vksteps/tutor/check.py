@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from vksteps.book import SCRIPT, BookError, Chapter
-from vksteps.exercises import Exercise, find_exercise
+from vksteps.book.exercises import Exercise, find_exercise
 from vksteps.runs import Run, opens_window
 from vksteps.steps import Step, derive_steps
 from vksteps.tutor.failures import explain_failure, explain_syntax

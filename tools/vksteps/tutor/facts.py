@@ -14,7 +14,7 @@ import math
 import re
 from typing import Any, NamedTuple
 
-from vksteps.trace import LAYER_SETTINGS, Call, is_handle
+from vksteps.runs.trace import LAYER_SETTINGS, Call, is_handle
 
 # The way to a value among a call's arguments: names, indices, and the sType of a chained struct.
 Path = tuple[str | int, ...]

@@ -8,7 +8,7 @@ import signal
 import textwrap
 
 from vksteps.runs import FRAMES, Run
-from vksteps.trace import Call, is_handle
+from vksteps.runs.trace import Call, is_handle
 from vksteps.tutor.links import Listing
 
 LAST_LINES = 8

@@ -10,7 +10,7 @@ import shutil
 import subprocess
 
 from vksteps.book import SCRIPT, BookError, Chapter, write_files
-from vksteps.exercises import find_exercise
+from vksteps.book.exercises import find_exercise
 from vksteps.tutor.links import page_link
 
 MOST_FILES = 2000

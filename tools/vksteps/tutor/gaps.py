@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from vksteps.trace import Call
+from vksteps.runs.trace import Call
 from vksteps.tutor.facts import AFTER, Behaviour, Fact, Object, Path, is_query, is_teardown
 from vksteps.tutor.links import Listing
 from vksteps.tutor.names import describe_field

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from vksteps.trace import LAYER_SETTINGS
+from vksteps.runs.trace import LAYER_SETTINGS
 from vksteps.tutor.facts import AFTER, ALIVE, WHOLE_SIZE, Path
 
 

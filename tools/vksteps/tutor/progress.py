@@ -8,8 +8,8 @@ from functools import cached_property, partial
 
 from vksteps.book import BookError, Program
 from vksteps.runs import Run
+from vksteps.runs.trace import CALLS
 from vksteps.steps import Step
-from vksteps.trace import CALLS
 from vksteps.tutor.facts import Behaviour, Path, Volatile, find_volatile, is_query, is_teardown
 from vksteps.tutor.failures import explain_ending
 from vksteps.tutor.gaps import Gap, distance, find_gaps, nearest_call
@@ -38,7 +38,7 @@ class Progress:
             step.number: step.program if own_args else replace(step.program, args=trial.args)
             for step in steps
         }
-        if previous := lab.chapter.previous:
+        if previous := lab.chapter.base:
             self.programs[0] = previous.program(args=() if own_args else trial.args)
         self.samples = SAMPLES
         self.volatile: Volatile = frozenset()

@@ -148,7 +148,7 @@ def _link(step: Step, label: str) -> list[str]:
 
 def _first_step_with(chapter: Chapter, call: str) -> Step | None:
     name = re.compile(rf"\b{call}\b")
-    if chapter.previous and (step := _first_step_with(chapter.previous, call)):
+    if chapter.base and (step := _first_step_with(chapter.base, call)):
         return step
     if name.search(chapter.files[SCRIPT]):
         with suppress(BookError):

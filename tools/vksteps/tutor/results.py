@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 from vksteps.runs import Run, read_pixels
-from vksteps.trace import WINDOW, Call
+from vksteps.runs.trace import WINDOW, Call
 from vksteps.tutor.facts import Behaviour, Object
 
 # Code that means the same may round differently, and so move a pixel across an edge.

@@ -1,0 +1,1 @@
+"""Pictures and models as NumPy arrays. Nothing here is about Vulkan."""

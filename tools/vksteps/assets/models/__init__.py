@@ -1,0 +1,41 @@
+"""Models as NumPy arrays, ready for chapter 10 to draw. Nothing here is about Vulkan."""
+
+from argparse import ArgumentTypeError
+from pathlib import Path
+import sys
+
+from vksteps.assets.models.model import Model, assemble
+from vksteps.assets.models.source import Source, UnusableModel
+
+SLOW_TRIANGLES = 3_000_000
+
+
+def load_model(path: Path, largest_side: int) -> Model:
+    """Read a glTF or OBJ file, scaled to fit a ball of radius 1 at the origin.
+
+    What is left out is printed as a notice. A file that cannot be drawn ends the program.
+    """
+    from vksteps.assets.models.gltf import read_gltf
+    from vksteps.assets.models.obj import read_obj
+
+    read = {".gltf": read_gltf, ".glb": read_gltf, ".obj": read_obj}.get(path.suffix.lower())
+    if read is None:
+        sys.exit(
+            f"Cannot draw {path}: it is not .gltf, .glb or .obj. Blender can convert most others."
+        )
+    source = Source(path, largest_side)
+    try:
+        model = assemble(read(source))
+    except (UnusableModel, ArgumentTypeError) as error:
+        sys.exit(f"Cannot draw {path}: {error}.")
+    except OSError as error:
+        sys.exit(f"Cannot read {error.filename or path}: {error.strerror}.")
+    triangles = sum(part.index_count for part in model.parts) // 3
+    if triangles > SLOW_TRIANGLES:
+        source.notice(
+            f"a CPU driver may run out of time on {triangles:,} triangles; if so, choose a GPU "
+            "with --device, or thin the model out with Blender's Decimate modifier"
+        )
+    for notice in source.notices:
+        print(f"Notice: {notice}.", file=sys.stderr)
+    return model

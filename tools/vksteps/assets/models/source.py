@@ -1,0 +1,72 @@
+"""A model's file, and the other files that it names."""
+
+from dataclasses import dataclass, field
+from io import BytesIO
+from pathlib import Path, PureWindowsPath
+from typing import cast
+
+import numpy as np
+from vksteps.assets.pictures import load_picture
+from vksteps.runtime.arguments import input_file
+
+MOST_BYTES = 2**30
+MOST_TEXTURES = 1000  # each takes an allocation and a sampler, of which 4,000 are guaranteed
+APPROXIMATE_ALPHA = "transparency is approximate: it has five levels, and layers do not add up"
+NO_COORDINATES = "a mesh has a texture but no coordinates for it, so it is drawn plain"
+
+
+class UnusableModel(Exception):
+    """The reason why a model cannot be drawn, in words for the person who gave it."""
+
+
+@dataclass
+class Source:
+    path: Path
+    largest_side: int  # of a texture
+    notices: list[str] = field(default_factory=list)
+
+    def notice(self, text: str) -> None:
+        if text not in self.notices:
+            self.notices.append(text)
+
+    def find(self, name: str, folder: Path | None = None) -> Path | None:
+        """Look for a named file. Exporters often write a path from the artist's own computer."""
+        folder, written = folder or self.path.parent, PureWindowsPath(name)
+        places = [folder / written.as_posix(), folder / written.name]
+        if written.drive.startswith("\\"):
+            del places[0]  # on Windows, looking there would contact another computer
+        if found := next((place for place in places if place.is_file()), None):
+            return found
+        name = written.name.casefold()  # on that computer, capitals made no difference
+        return next(
+            (p for p in folder.iterdir() if p.name.casefold() == name and p.is_file()), None
+        )
+
+    def find_picture(self, name: str, folder: Path | None = None) -> np.ndarray | None:
+        if path := self.find(name, folder):
+            input_file(str(path))  # so that --output cannot overwrite it
+            return load_picture(path, self.largest_side)
+        self.notice(f"the texture {name!r} was not found, so its parts are drawn plain")
+        return None
+
+    def decode_picture(self, data: memoryview, name: str) -> np.ndarray:
+        file = _EmbeddedFile(data)
+        file.name = f"{name} of {self.path}"
+        return load_picture(cast(Path, file), self.largest_side)
+
+
+class _EmbeddedFile(BytesIO):
+    """Opens as a file does, and has a name for messages as a path does."""
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def read_bytes(path: Path) -> bytes:
+    check_limit(path.stat().st_size, MOST_BYTES, "bytes in one file")
+    return path.read_bytes()
+
+
+def check_limit(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise UnusableModel(f"it has {count:,} {what}, and the limit is {limit:,}")

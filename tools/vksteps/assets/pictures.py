@@ -1,0 +1,122 @@
+"""Read and write pictures as RGBA arrays. Pillow loads only when one is used."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+import io
+from itertools import count
+import os
+from pathlib import Path
+import sys
+from typing import TYPE_CHECKING
+import warnings
+
+from vksteps.runtime.arguments import is_input
+
+if TYPE_CHECKING:
+    import numpy as np
+    from PIL.Image import Image as Picture
+    from PIL.ImageFile import ImageFile
+
+
+def load_picture(path: Path, largest_side: int) -> np.ndarray:
+    """Return the picture upright, as 8-bit sRGB with alpha, of shape (height, width, 4)."""
+    import numpy as np
+    from PIL import Image, ImageOps, UnidentifiedImageError
+
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
+            size = f"{path} is {file.width}x{file.height}"
+            if max(file.size) > largest_side:
+                sys.exit(f"{size}, and this device's limit is {largest_side} a side.")
+            if file.width * file.height > (Image.MAX_IMAGE_PIXELS or sys.maxsize):
+                raise Image.DecompressionBombError
+            _scale_transparent_colour(file)
+            ImageOps.exif_transpose(file, in_place=True)
+            return np.array(_to_srgb(_to_8_bits(file), file.info.get("icc_profile")))
+    except Image.DecompressionBombError:
+        sys.exit(f"{path} is too large: the limit is {Image.MAX_IMAGE_PIXELS:,} pixels.")
+    except UnidentifiedImageError:
+        sys.exit(f"Cannot read {path} as a picture: it is no PNG or JPEG, or it is damaged.")
+    except (OSError, SyntaxError, ValueError) as error:
+        sys.exit(f"Cannot read {path} as a picture: {getattr(error, 'strerror', None) or error}")
+
+
+def _scale_transparent_colour(file: ImageFile) -> None:
+    """Pillow scales a PNG's pixels to 8 bits, but not the colour that stands for transparent."""
+    if file.format == "PNG" and (key := file.info.get("transparency")) is not None:
+        stored = file.tile[0].args
+        if stored == "RGB;16B":
+            file.info["transparency"] = tuple(channel >> 8 for channel in key)
+        elif stored in ("L;2", "L;4"):
+            file.info["transparency"] = key * (85 if stored == "L;2" else 17)
+
+
+def _to_8_bits(picture: Picture) -> Picture:
+    import numpy as np
+    from PIL import Image
+
+    if picture.mode in ("I", "F"):
+        raise ValueError("its values have 32 bits and no set range; save it with 8 or 16")
+    if not picture.mode.startswith("I;16"):
+        return picture
+    grey = np.asarray(picture)  # Pillow would clip it, not scale it
+    alpha = (grey != picture.info.get("transparency", -1)) * np.uint8(255)
+    return Image.fromarray(np.dstack([(grey >> 8).astype(np.uint8), alpha]))
+
+
+def _to_srgb(picture: Picture, profile: bytes | None) -> Picture:
+    rgba = picture.convert("RGBA")
+    if profile:
+        from PIL import ImageCms
+
+        base = {"CMYK": "CMYK", "L": "L", "LA": "L", "1": "L"}.get(picture.mode, "RGB")
+        with suppress(ImageCms.PyCMSError):  # viewers ignore a damaged profile too
+            source = picture if picture.mode == base else rgba.convert(base)
+            target = ImageCms.createProfile("sRGB")
+            if srgb := ImageCms.profileToProfile(
+                source, io.BytesIO(profile), target, outputMode="RGB"
+            ):
+                srgb.putalpha(rgba.getchannel("A"))
+                return srgb
+    return rgba
+
+
+def save_picture(path: Path, pixels: np.ndarray) -> None:
+    """Write 8-bit RGBA of shape (height, width, 4) as a PNG, and say so."""
+    from PIL import Image, PngImagePlugin
+
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("Software", "vksteps")
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".vksteps-{os.getpid()}.part")  # so that a failure loses nothing
+    try:
+        Image.fromarray(pixels).save(partial, "PNG", pnginfo=notes, compress_level=3)
+        with suppress(FileNotFoundError):
+            partial.chmod(target.stat().st_mode)
+        partial.replace(target)
+    except OSError as error:
+        sys.exit(f"Cannot write {path}: {error.strerror or error}")
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+    print(f"Wrote {path} ({pixels.shape[1]}x{pixels.shape[0]})")
+
+
+def spare_name(name: str) -> Path:
+    """Return `name`, or `name-2` and so on if it is an input or anything but an earlier result."""
+    path = first = Path(name)
+    numbers = count(2)
+    while os.path.lexists(path) and (is_input(path) or not _is_result(path)):
+        path = first.with_stem(f"{first.stem}-{next(numbers)}")
+    return path
+
+
+def _is_result(path: Path) -> bool:
+    from PIL import Image
+
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as picture:
+            return picture.info.get("Software") == "vksteps"
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False

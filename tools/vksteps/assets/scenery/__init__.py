@@ -1,0 +1,1 @@
+"""The scenes that the chapters draw when they are given no file."""

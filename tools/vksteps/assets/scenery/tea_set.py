@@ -1,0 +1,138 @@
+"""The default model: a teapot, a cup and two mandarins, on a table at height 0."""
+
+import numpy as np
+from vksteps.assets.models.model import Material, Mesh, Model, Texture, assemble, scale_and_move
+from vksteps.assets.scenery.patterns import paint_peel, paint_porcelain, paint_tea, paint_wood
+from vksteps.assets.scenery.surfaces import (
+    find_exposure,
+    grid_mesh,
+    lathe,
+    scatter,
+    smooth,
+    soften,
+    tube,
+)
+
+KEY_LAMP = (-0.5, 0.6, 0.6)  # where chapter 10's shader has it, for the painted shadows
+GLAZE = Material((0.87, 0.88, 0.86, 1), roughness=0.15, double_sided=True)
+COBALT = Material((0.007, 0.03, 0.25, 1), roughness=0.15)
+GOLD = Material((1, 0.62, 0.17, 1), roughness=0.5, metallic=0.8)
+LEAF = Material((0.025, 0.12, 0.012, 1), roughness=0.4, double_sided=True)
+
+Surface = tuple[np.ndarray, Material, int]  # a grid of points, and how often its texture repeats
+
+
+def make_tea_set() -> Model:
+    skin = Material(texture=Texture(paint_peel()), roughness=0.38)
+    things = [
+        *_put(_teapot(), -0.06, -0.24, size=1.16, turn=3.3),
+        *_put(_cup(), -0.5, 0.8, size=1, turn=0.3),
+        *_put(_mandarin(skin, leaves=2), 0.95, 0.42, size=0.2, turn=0.2),
+        *_put(_mandarin(skin, leaves=0), 0.62, 0.78, size=0.17, turn=2),
+    ]
+    lines = 0.62 * np.sinh(np.linspace(-1.7, 1.7, 150))
+    lines = np.concatenate([[-30, -2.8, -2.2, -1.9, -1.75], lines, [1.75, 1.9, 2.2, 2.8, 30]])
+    x, z = np.meshgrid(lines, -lines)
+    wood = Material(texture=Texture(paint_wood()), roughness=0.85)
+    surfaces = [*things, (np.dstack([x, 0 * x, z]), wood, 1)]
+    meshes = [grid_mesh(*surface) for surface in surfaces]
+    meshes[-1].uv = meshes[-1].positions[:, ::2] @ np.array([[0.29, 0.1], [-0.07, 0.41]])
+    _paint_shadows(meshes, [grid.shape[:2] for grid, _, _ in surfaces])
+    matrix = scale_and_move(1, np.array([0, -0.3, 0]))
+    return assemble([(mesh, matrix) for mesh in meshes], fit=False)
+
+
+def _put(surfaces: list[Surface], x: float, z: float, size: float, turn: float) -> list[Surface]:
+    cos, sin = np.cos(turn), np.sin(turn)
+    matrix = size * np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
+    return [
+        (grid @ matrix + np.array([x, 0, z]), look, repeats) for grid, look, repeats in surfaces
+    ]
+
+
+def _ring(radius: float, height: float, thickness: float, material: Material = GOLD) -> Surface:
+    angle = np.linspace(-np.pi, np.pi, 9)
+    outline = np.column_stack(
+        [radius + thickness * np.cos(angle), height + thickness * np.sin(angle)]
+    )
+    return lathe(outline, 65), material, 1
+
+
+def _painted(width: int, height: int, band: tuple[float, float]) -> Material:
+    texture = Texture(paint_porcelain(width, height, band), wrap_v="clamp")
+    return Material(texture=texture, roughness=GLAZE.roughness)
+
+
+def _teapot() -> list[Surface]:
+    body = [(0.25, 0.03), (0.4, 0.08), (0.54, 0.28), (0.52, 0.53), (0.37, 0.69), (0.24, 0.72)]
+    lid = [(0.235, 0.735), (0.21, 0.785), (0.11, 0.825), (0.03, 0.83)]
+    knob = [(0.05, 0.82), (0.015, 0.85), (0.065, 0.875), (0.06, 0.925), (0.02, 0.94), (0, 0.94)]
+    spout = [(0.38, 0.25, 0.13), (0.6, 0.27, 0.095), (0.7, 0.44, 0.06), (0.73, 0.62, 0.045)]
+    spout_grid = tube(smooth([*spout, (0.86, 0.71, 0.036)], 48), 33)
+    handle = [(-0.42, 0.56), (-0.56, 0.7), (-0.8, 0.7), (-0.88, 0.46), (-0.7, 0.24), (-0.44, 0.2)]
+    handle_path = np.column_stack([smooth([*handle], 64), np.linspace(0.038, 0.026, 64)])
+    lip = spout_grid[-2:].copy()
+    lip += 0.12 * (lip - lip[:, :-1].mean(axis=1, keepdims=True))
+    return [
+        (lathe(smooth([*body], 64), 161), _painted(896, 896, (0.27, 0.72)), 3),
+        (lathe(smooth([*lid], 16), 81), COBALT, 1),
+        (lathe(smooth([*knob], 20), 25), GOLD, 1),
+        (spout_grid, GLAZE, 1),
+        (lip, GOLD, 1),
+        (tube(handle_path, 21, width=1.35), COBALT, 1),
+        _ring(0.245, 0.728, 0.014),
+        _ring(0.255, 0.02, 0.022, COBALT),
+    ]
+
+
+def _cup() -> list[Surface]:
+    outside = [(0.09, 0.04), (0.17, 0.07), (0.225, 0.17), (0.24, 0.27)]
+    inside = [(0.232, 0.27), (0.218, 0.18), (0.19, 0.12)]
+    saucer = [(0.33, 0.055), (0.27, 0.028), (0.16, 0.016), (0, 0.016)]
+    tea = np.linspace((0.225, 0.21), (0, 0.21), 12)
+    return [
+        (lathe(smooth([*outside], 20), 81), _painted(384, 320, (0.14, 0.66)), 4),
+        (lathe(smooth([*inside], 10), 81), GLAZE, 1),
+        (lathe(tea, 65), Material(texture=Texture(paint_tea(), wrap_v="clamp"), roughness=0.1), 1),
+        (lathe(smooth([*saucer], 20), 97), GLAZE, 1),
+        _ring(0.236, 0.27, 0.007),
+        _ring(0.33, 0.055, 0.007),
+        _ring(0.09, 0.03, 0.014, COBALT),
+    ]
+
+
+def _mandarin(skin: Material, leaves: int) -> list[Surface]:
+    angle = np.linspace(0, np.pi, 40)
+    height = 0.86 * (1 - np.cos(angle)) - 0.1 * np.exp(-(((np.pi - angle) / 0.3) ** 2))
+    peel = lathe(np.column_stack([np.sin(angle), height]), 73)
+    peel[:, :-1] += (
+        np.random.RandomState(leaves).normal(0, 0.0022, peel[:, :-1].shape)
+        * np.sin(angle)[:, None, None]
+    )
+    peel[:, -1] = peel[:, 0]
+    stalk = smooth([(0.13, 1.6), (0.04, 1.66), (0.04, 1.78), (0, 1.78)], 8)
+    surfaces: list[Surface] = [(peel, skin, 2), (lathe(stalk, 9), LEAF, 1)]
+    along, across = np.mgrid[0:1:20j, -1:1:9j]
+    width = 0.27 * np.sin(np.pi * along * 0.98 + 0.03)
+    height = 1.72 + 0.6 * along - 0.75 * along**2 + 0.4 * width * np.abs(across)
+    leaf = np.dstack([1.25 * along, height, across * width])
+    for number in range(leaves):
+        surfaces += _put([(leaf, LEAF, 1)], 0, 0, size=1, turn=2.5 * number - 0.3)
+    return surfaces
+
+
+def _paint_shadows(meshes: list[Mesh], shapes: list[tuple[int, ...]]) -> None:
+    """Darken the vertex colours where light is blocked, as the chapter computes no shadows."""
+    points = np.vstack([mesh.positions for mesh in meshes])
+    normals = np.vstack([mesh.normals for mesh in meshes if mesh.normals is not None])
+    casters = points[: -len(meshes[-1].positions)]  # the table, which is last, shades nothing
+    key = find_exposure(points, normals, casters, scatter(KEY_LAMP, 0.2, 16), cell=0.026)
+    sky = find_exposure(points, normals, casters, scatter((0, 1, 0), 1.35, 32), cell=0.026)
+    light = (0.3 + 0.7 * key) * sky**1.2
+    # White glaze and bright peel light their own shadows, which the dark table does not.
+    light[: len(casters)] = (0.12 + 0.88 * light[: len(casters)]) ** 0.62
+    ends = np.cumsum([len(mesh.positions) for mesh in meshes])
+    for mesh, shape, share in zip(meshes, shapes, np.split(light, ends[:-1]), strict=True):
+        pool = 1 / (1 + (np.linalg.norm(mesh.positions[:, ::2], axis=1) / 1.8) ** 4)
+        shade = soften(share.reshape(shape)).ravel() * (0.1 + 0.9 * pool)
+        mesh.colors = shade[:, None] ** np.array([0.94, 1, 1.06])  # shadows are a little warm

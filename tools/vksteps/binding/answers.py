@@ -1,0 +1,45 @@
+"""Copy what Vulkan answers into Python values, which live for as long as they are used."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from vksteps.binding.library import ffi, generated
+from vksteps.binding.wording import suggest
+
+
+class Answer(dict[str, Any]):
+    """A struct that Vulkan filled in, copied into Python. It can be passed back to Vulkan."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self:
+            return self[name]
+        advice = suggest(name, self) or f"; this struct has {', '.join(self)}"
+        raise AttributeError(f"no field {name!r}{advice}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        getattr(self, name)  # refuse a misspelt field
+        self[name] = value
+
+    def __str__(self) -> str:
+        from pprint import pformat
+
+        return pformat(self, width=100, compact=True, sort_dicts=False)
+
+
+def to_python(value: Any) -> Any:
+    """Copy a result out of C memory: structs become Answers, arrays lists, char arrays text."""
+    if type(value) is int:
+        return value
+    if isinstance(value, generated.StrWrap):
+        value = value.obj
+    if not isinstance(value, ffi.CData):
+        is_sequence = isinstance(value, Iterable) and not isinstance(value, dict)
+        return [to_python(item) for item in value] if is_sequence else value
+    ctype = ffi.typeof(value)
+    if ctype.kind in ("struct", "union"):
+        return Answer({name: to_python(getattr(value, name)) for name, _ in ctype.fields})
+    if ctype.kind != "array":
+        return value
+    if ctype.item.cname == "char":
+        return ffi.string(value).decode(errors="replace")
+    return [to_python(item) for item in value]

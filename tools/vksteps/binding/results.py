@@ -1,0 +1,70 @@
+"""Give every Vulkan result code an exception with a readable message."""
+
+from vksteps.binding.library import ffi, generated, publish
+from vksteps.remedies import remedy
+
+MEANINGS = {
+    "VK_NOT_READY": "the work is not finished yet",
+    "VK_TIMEOUT": "the wait ran out before the GPU finished; a smaller size or count may help",
+    "VK_EVENT_SET": "the event is signalled",
+    "VK_EVENT_RESET": "the event is not signalled",
+    "VK_INCOMPLETE": "there were more results than room for them",
+    "VK_SUBOPTIMAL_KHR": "the swapchain still works, but no longer matches the window",
+    "VK_PIPELINE_COMPILE_REQUIRED": "the pipeline is not in the cache",
+    "VK_ERROR_OUT_OF_HOST_MEMORY": "the computer is out of memory",
+    "VK_ERROR_OUT_OF_DEVICE_MEMORY": "the device is out of memory; try a smaller size or count",
+    "VK_ERROR_INITIALIZATION_FAILED": f"the driver could not start. {remedy('driver')}",
+    "VK_ERROR_DEVICE_LOST": "the device was lost: a shader crashed or ran too long, "
+    "or the driver was reset",
+    "VK_ERROR_MEMORY_MAP_FAILED": "the memory could not be mapped",
+    "VK_ERROR_LAYER_NOT_PRESENT": f"a requested layer could not be loaded. {remedy('layer')}",
+    "VK_ERROR_EXTENSION_NOT_PRESENT": "a requested extension is not offered here",
+    "VK_ERROR_FEATURE_NOT_PRESENT": "a requested feature is not offered by this device",
+    "VK_ERROR_INCOMPATIBLE_DRIVER": f"no Vulkan driver was found. {remedy('driver')}",
+    "VK_ERROR_TOO_MANY_OBJECTS": "too many objects of this kind exist already",
+    "VK_ERROR_FORMAT_NOT_SUPPORTED": "the device cannot use this format in this way",
+    "VK_ERROR_FRAGMENTED_POOL": "the pool's free space is in pieces that are too small",
+    "VK_ERROR_FRAGMENTATION": "memory is in pieces that are too small for the pool",
+    "VK_ERROR_OUT_OF_POOL_MEMORY": "the descriptor pool is used up; create it with more room",
+    "VK_ERROR_INVALID_EXTERNAL_HANDLE": "the driver cannot import this memory or handle",
+    "VK_ERROR_INVALID_OPAQUE_CAPTURE_ADDRESS": "the requested address is not available",
+    "VK_ERROR_UNKNOWN": "the driver failed and gave no reason; look for validation messages",
+    "VK_ERROR_VALIDATION_FAILED_EXT": "the validation layer refused the call",
+    "VK_ERROR_SURFACE_LOST_KHR": "the window's surface is gone",
+    "VK_ERROR_NATIVE_WINDOW_IN_USE_KHR": "the window already has a swapchain",
+    "VK_ERROR_OUT_OF_DATE_KHR": "the window changed, so the swapchain must be rebuilt",
+}
+
+
+def _describe(code: int) -> str:
+    name = ffi.typeof("VkResult").elements.get(code, f"result {code}")
+    # The remaining codes belong to extensions, and their names are the best description.
+    words = name.removeprefix("VK_").removeprefix("ERROR_").replace("_", " ").lower()
+    return f"{name}: {MEANINGS.get(name, words)}"
+
+
+class _Exceptions(dict[int, type[Exception]]):
+    """The exception for each result code, also for one newer than the binding."""
+
+    def __missing__(self, code: int) -> type[Exception]:
+        spec_name = ffi.typeof("VkResult").elements.get(code, "VK_UNLISTED_RESULT")
+        name = spec_name.title().replace("_", "")
+        base = generated.VkError if code < 0 else generated.VkException
+        exception: type[Exception] = getattr(generated, name, None) or type(name, (base,), {})
+        exception.__str__ = lambda self: _describe(code)  # type: ignore[method-assign]
+        publish({name: exception})
+        self[code] = exception
+        return exception
+
+
+def repair() -> None:
+    generated.exception_codes = _Exceptions()
+    for code in ffi.typeof("VkResult").elements:
+        if code not in (0, 0x7FFFFFFF):
+            generated.exception_codes[code]
+    publish({"exception_codes": generated.exception_codes})
+
+
+def check(result: int) -> None:
+    if result:
+        raise generated.exception_codes[result]

@@ -1,0 +1,176 @@
+"""The book as it lies on disk: chapters, their code and their pages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+# A program's text, by path in a learner's folder: {"main.py": …, "shaders/square.comp": …}.
+Files = Mapping[str, str]
+
+SCRIPT = "main.py"
+BOXES = ("question", "note", "trouble", "hint", "solution")
+CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)  # as git and `vksteps carry` mark one
+
+
+class BookError(Exception):
+    """Something that an author or a reader has to put right. The text says what, and where."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """Everything that decides what a run does."""
+
+    files: Files
+    args: tuple[str, ...] = ()
+    library: Files = field(default_factory=dict)  # {"vkbase/device.py": …}, if it is imported
+
+
+@dataclass(frozen=True, eq=False)
+class Chapter:
+    """A chapter or a starter, with what the manifest declares about it."""
+
+    root: Path  # of the book
+    slug: str  # "03_compute_buffer"
+    part: str  # its title; a starter is in none
+    base: Chapter | None = field(repr=False)  # whose code it starts from
+    after: tuple[Chapter, ...] = field(default=(), repr=False)  # other chapters whose ideas it uses
+    vkbase: bool = False
+    window: bool = False  # it opens one, unless it is given --output
+    options: tuple[str, ...] = ()  # of the finished script
+    needs: tuple[str, ...] = ()  # features that Vulkan 1.3 does not guarantee
+
+    @property
+    def is_starter(self) -> bool:
+        return not self.part
+
+    @property
+    def number(self) -> int:
+        return int(self.slug[:2])
+
+    @property
+    def folder(self) -> Path:
+        return self.root / "chapters" / self.slug
+
+    @property
+    def page(self) -> Path:
+        return self.folder / "index.md"
+
+    @cached_property
+    def source(self) -> str:
+        """The page's Markdown."""
+        if not self.page.is_file():
+            raise BookError(f"{self.where(self.page)}: the chapter has no page")
+        return read_text(self.page)
+
+    @cached_property
+    def title(self) -> str:
+        return first_heading(self.source, self.where(self.page))
+
+    @cached_property
+    def files(self) -> Files:
+        shaders = read_folder(self.root / "shaders" / self.slug, "shaders")
+        return {SCRIPT: read_text(self.path_of(SCRIPT)), **shaders}
+
+    @property
+    def start(self) -> Files:
+        """The code that the reader has on opening this chapter."""
+        return self.base.files if self.base else {}
+
+    @cached_property
+    def library(self) -> Files:
+        return read_folder(self.root / "chapters" / "vkbase", "vkbase")
+
+    def program(self, files: Files | None = None, args: tuple[str, ...] = ()) -> Program:
+        """The finished chapter, or another version of its files, ready to run."""
+        files = self.files if files is None else files
+        return Program(files, args, self.library if self.vkbase else {})
+
+    def is_called(self, text: str) -> bool:
+        return text.zfill(2) == self.slug[:2] or text in (self.slug, self.slug[3:])
+
+    def path_of(self, name: str) -> Path:
+        """Where the book keeps one of `files`."""
+        if name == SCRIPT:
+            return self.folder / SCRIPT
+        return self.root / "shaders" / self.slug / name.removeprefix("shaders/")
+
+    def where(self, path: Path, line: int | None = None) -> str:
+        """A place in the book, as messages give it."""
+        return path.relative_to(self.root).as_posix() + (f":{line}" if line else "")
+
+
+@dataclass(frozen=True)
+class Book:
+    root: Path
+    chapters: tuple[Chapter, ...]
+    starters: tuple[Chapter, ...]
+
+    def chapter(self, name: str | int) -> Chapter:
+        """Find a chapter by "3", "03", "03_compute_buffer", "compute_buffer" or its path."""
+        text = Path(str(name)).name
+        for chapter in self.chapters:
+            if chapter.is_called(text):
+                return chapter
+        choices = ", ".join(chapter.slug for chapter in self.chapters)
+        raise BookError(f"There is no chapter {name}. The chapters are {choices}.")
+
+
+def read_text(path: Path) -> str:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise BookError(f"{path} is not UTF-8 text.") from None
+    if marker := CONFLICT.search(text):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise BookError(f"{path}:{line}: a merge conflict starts here; resolve it first.")
+    return text
+
+
+def read_folder(folder: Path, prefix: str) -> Files:
+    """The files of a folder, without editors' hidden files, backups and compiled shaders."""
+    return {
+        f"{prefix}/{path.name}": read_text(path)
+        for path in sorted(folder.glob("[!.#]*[!~]"))
+        if path.is_file() and path.suffix != ".spv"
+    }
+
+
+def write_files(folder: Path, files: Files) -> None:
+    for name, text in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def markdown() -> MarkdownIt:
+    """A new parser for the pages' dialect. `::: note` gives a `container_note_open` token."""
+    from markdown_it import MarkdownIt
+    from mdit_py_plugins.container import container_plugin
+
+    parser = MarkdownIt("commonmark").enable("table")
+    for box in BOXES:
+        parser.use(container_plugin, box)
+    return parser
+
+
+def fences(source: str, kind: str) -> Iterator[tuple[str, int, Token]]:
+    """Each ```KIND block of a page: the rest of its first line, that line's number, its token."""
+    for token in markdown().disable("inline").parse(source):
+        word, _, rest = token.info.strip().partition(" ")
+        if token.type == "fence" and word == kind and token.map:
+            yield rest.strip(), token.map[0] + 1, token
+
+
+def first_heading(source: str, where: str) -> str:
+    if match := re.match(r"\s*# +(.+)", source):
+        return match[1].strip()
+    raise BookError(f"{where}:1: a page opens with `# Title`")

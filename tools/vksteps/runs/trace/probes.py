@@ -1,0 +1,187 @@
+"""What the tutor adds to a traced run, so that two runs can be compared and none hangs."""
+
+from __future__ import annotations
+
+import atexit
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from functools import partial
+import io
+import itertools
+import os
+import sys
+import threading
+import time
+import traceback
+from typing import Any
+
+from vksteps.runs.trace.recorder import Recorder
+from vksteps.runs.trace.values import plain
+from vksteps.runs.trace.window import Window
+import vulkan as vk
+
+LARGEST_READBACK = 32 << 20  # of one buffer
+ALL_READBACK = 96 << 20
+MOST_FRAMES = 100  # far more than the script is asked for
+FIRST_DISTURBED_FRAME = 1
+WRITABLE = (
+    vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
+    | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
+    | vk.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
+)
+
+
+def stop_when_stuck(recorder: Recorder, patience: float) -> None:
+    """End a script that makes no Vulkan call for that many seconds, and note where it was."""
+
+    def watch() -> None:
+        count, since = -1, 0.0
+        while count != recorder.count or time.monotonic() - since < patience:
+            if count != recorder.count:
+                count, since = recorder.count, time.monotonic()
+            time.sleep(patience / 20)
+        stack = traceback.walk_stack(sys._current_frames()[threading.main_thread().ident or 0])
+        lines = [line for frame, line in stack if frame.f_code.co_filename == recorder.script]
+        recorder.event("stuck", tuple(lines))
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def try_callback(recorder: Recorder) -> None:
+    """A right script draws no message, so a mistake in its callback would never show."""
+    if recorder.callback:
+        data = vk.VkDebugUtilsMessengerCallbackDataEXT(pMessageIdName="test", pMessage="A test.")
+        severity = vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT
+        kinds = vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()), suppress(SystemExit):
+            recorder.callback(severity, kinds, vk.ffi.addressof(data), vk.ffi.NULL)
+
+
+def note_devices(recorder: Recorder) -> None:
+    query = vk.vkGetPhysicalDeviceProperties.__wrapped__
+
+    def note(args: dict[str, Any], devices: list[Any]) -> None:
+        answers = map(query, devices)
+        recorder.event("devices", *((each.deviceName, each.driverVersion) for each in answers))
+
+    recorder.after["vkEnumeratePhysicalDevices"] = note
+
+
+def direct_window(recorder: Recorder, window: Window, disturb: bool) -> None:
+    """Tie GLFW's clock to the frame, end an endless loop, and if asked play the user."""
+    import glfw
+
+    def before_acquiring(args: dict[str, Any], result: Any) -> None:
+        if next(attempts) > MOST_FRAMES:
+            recorder.event("endless", window.frames, recorder.place()[0])
+            os._exit(1)
+
+    attempts = itertools.count(1)
+    recorder.before["vkAcquireNextImageKHR"] = before_acquiring
+    glfw.get_time = lambda: window.frames / 60
+    if disturb:
+        User(window, glfw)
+        _trouble_acquiring()
+
+
+def _trouble_acquiring() -> None:
+    """Give the two answers that a real window system gives now and then."""
+    acquire, attempts = vk.vkAcquireNextImageKHR, itertools.count(1)
+
+    def vkAcquireNextImageKHR(*args: Any, **kwargs: Any) -> Any:
+        attempt = next(attempts)
+        if attempt == 4:
+            raise vk.VkErrorOutOfDateKhr
+        index = acquire(*args, **kwargs)
+        if attempt == 3:
+            raise vk.VkSuboptimalKhr
+        return index
+
+    vk.vkAcquireNextImageKHR = vkAcquireNextImageKHR
+
+
+class User:
+    """Resizes the window, drags the mouse and scrolls, at the same frames in every run."""
+
+    def __init__(self, window: Window, glfw: Any) -> None:
+        self.window, self.glfw = window, glfw
+        self.position, self.button = (100.0, 100.0), glfw.RELEASE
+        self.callbacks: dict[str, Any] = {}
+        self.actions = [self._resize, self._press, self._drag, self._release]
+        self.poll = glfw.poll_events
+        glfw.poll_events = self._poll_events
+        glfw.get_cursor_pos = lambda window: self.position
+        glfw.get_mouse_button = lambda window, button: int(not button and self.button)
+        for event in ("cursor_pos", "mouse_button", "scroll"):
+            setattr(glfw, f"set_{event}_callback", partial(self._listen, event))
+
+    def _listen(self, event: str, window: Any, cbfun: Any) -> None:
+        self.callbacks[event] = cbfun
+
+    def _send(self, event: str, *details: float) -> None:
+        if callback := self.callbacks.get(event):
+            callback(self.window.handle, *details)
+
+    def _poll_events(self) -> None:
+        if self.actions and self.window.frames >= FIRST_DISTURBED_FRAME:
+            self.actions.pop(0)()
+        self.poll()
+
+    def _resize(self) -> None:
+        width, height = self.glfw.get_window_size(self.window.handle)
+        self.glfw.set_window_size(self.window.handle, width + 80, height * 3 // 4)
+        self.glfw.get_window_size(self.window.handle)  # waits until the window system has done it
+        self._send("cursor_pos", *self.position)
+
+    def _press(self) -> None:
+        self.button = self.glfw.PRESS
+        self._send("mouse_button", self.glfw.MOUSE_BUTTON_LEFT, self.button, 0)
+
+    def _drag(self) -> None:
+        self.position = (160.0, 120.0)
+        self._send("cursor_pos", *self.position)
+
+    def _release(self) -> None:
+        self.button = self.glfw.RELEASE
+        self._send("mouse_button", self.glfw.MOUSE_BUTTON_LEFT, self.button, 0)
+        self._send("scroll", 0, 1)
+
+
+class Readback:
+    """Keeps the last contents of each mapped buffer that the GPU may have written."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+        self.sizes: dict[str, int] = {}
+        self.bound: dict[str, list[tuple[str, int]]] = {}  # memory: its buffers and their offsets
+        self.mapped: dict[str, tuple[int, Any]] = {}
+        self.room = ALL_READBACK
+        recorder.after["vkCreateBuffer"] = self._created
+        recorder.after["vkBindBufferMemory"] = self._bound
+        recorder.after["vkMapMemory"] = self._mapped
+        recorder.before["vkUnmapMemory"] = recorder.before["vkFreeMemory"] = self._keep
+        recorder.before["vkDestroyDevice"] = lambda args, result: self._keep_all()
+        atexit.register(self._keep_all)
+
+    def _created(self, args: dict[str, Any], buffer: Any) -> None:
+        if args["pCreateInfo"].get("usage", 0) & WRITABLE:
+            self.sizes[plain(buffer)] = args["pCreateInfo"]["size"]
+
+    def _bound(self, args: dict[str, Any], result: Any) -> None:
+        if args["buffer"] in self.sizes:
+            self.bound.setdefault(args["memory"], []).append((args["buffer"], args["memoryOffset"]))
+
+    def _mapped(self, args: dict[str, Any], view: Any) -> None:
+        self.mapped[args["memory"]] = (args["offset"], view)
+
+    def _keep(self, args: dict[str, Any], result: Any) -> None:
+        start, view = self.mapped.pop(args["memory"], (0, b""))
+        for buffer, offset in self.bound.get(args["memory"], []):
+            first, size = offset - start, min(self.sizes[buffer], LARGEST_READBACK)
+            if first >= 0 and first + size <= len(view) and size <= self.room:
+                self.room -= size
+                self.recorder.event("contents", buffer, bytes(view[first : first + size]))
+
+    def _keep_all(self) -> None:
+        for memory in list(self.mapped):
+            self._keep({"memory": memory}, None)

@@ -1,0 +1,150 @@
+"""Wrap the binding's functions, and write each call down before it is made."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, wraps
+import inspect
+import os
+from pathlib import Path
+import pickle
+import sys
+import threading
+from types import FrameType
+from typing import Any
+
+from vksteps.runs.trace import CALLS, EVENTS, LAYER_SETTINGS, values
+import vulkan as vk
+
+MOST_CALLS = 500_000  # so that an endless loop cannot fill the disk
+_MAKERS = ("vkCreate", "vkAllocate", "glfwCreate")
+_SERIOUS = 0x100 | 0x1000  # a warning or an error
+_VALIDATION = 0x2
+
+Function = Callable[..., Any]
+Watcher = Callable[[dict[str, Any], Any], None]
+
+
+class Recorder:
+    def __init__(self, folder: Path, script: str) -> None:
+        self.script = script
+        self._calls = (folder / CALLS).open("ab", buffering=0)
+        self._events = (folder / EVENTS).open("ab", buffering=0)
+        self._lock = threading.RLock()
+        self.count = 0
+        self._threads: dict[int, int] = {}
+        self.callback: Function | None = None  # the script's own, for validation messages
+        self.before: dict[str, Watcher] = {}  # by the name of a call
+        self.after: dict[str, Watcher] = {}
+
+    def install(self) -> None:
+        for name, function in list(vars(vk).items()):
+            if name.endswith("ProcAddr") and name.startswith("vkGet"):
+                setattr(vk, name, self._wrap_lookup(function))
+            elif name.startswith("vk") and callable(function):
+                setattr(vk, name, self.wrap(name, function))
+        self._listen_to_validation()
+
+    def event(self, kind: str, *details: Any) -> None:
+        self._events.write(pickle.dumps((kind, *details)))
+
+    def place(self) -> tuple[tuple[int, ...], str]:
+        """The script's lines that are running, innermost first, and the innermost function."""
+        lines, function = [], ""
+        frame: FrameType | None = sys._getframe(2)
+        while frame:
+            file = frame.f_code.co_filename
+            if file == self.script:
+                lines.append(frame.f_lineno)
+            if not function and (file == self.script or _in_library(file)):
+                function = frame.f_code.co_qualname.partition(".<locals>.<")[0]
+            frame = frame.f_back
+        return tuple(lines), function
+
+    def wrap(self, name: str, function: Function) -> Function:
+        parameters = cache(lambda: list(inspect.signature(function).parameters))
+        makes = name.startswith(_MAKERS)
+
+        @wraps(function)
+        def traced(*args: Any, **kwargs: Any) -> Any:
+            if self.count >= MOST_CALLS:
+                return function(*args, **kwargs)
+            given = dict(zip(parameters(), args, strict=False), **kwargs)
+            with self._lock:
+                copied = {key: values.argument(key, value) for key, value in given.items()}
+                if name == "vkCreateInstance":
+                    names = (key for key in os.environ if key.startswith("VK_LAYER_SYNCVAL"))
+                    copied[LAYER_SETTINGS] = {key: os.environ[key] for key in names}
+                thread = self._threads.setdefault(threading.get_ident(), len(self._threads))
+                self._calls.write(pickle.dumps((name, copied, *self.place(), thread)))
+                index = self.count
+                self.count += 1
+            if name in self.before:
+                self.before[name](copied, None)
+            try:
+                result = function(*args, **kwargs)
+            except Exception as error:
+                self._note_result(index, None, False, type(error).__name__)
+                raise
+            if name == "glfwCreateWindowSurface":
+                self._note_result(index, given["surface"], makes)
+            elif result is not None:
+                self._note_result(index, result, makes)
+            if name in self.after:
+                self.after[name](copied, result)
+            return result
+
+        return traced
+
+    def _note_result(self, index: int, result: Any, fresh: bool, error: str | None = None) -> None:
+        created: list[str] = []
+        with self._lock:
+            kept = _handles(result, created, fresh)
+            if kept is not None or error:
+                self._calls.write(pickle.dumps((index, created, kept, error)))
+
+    def _wrap_lookup(self, look_up: Function) -> Function:
+        @wraps(look_up)
+        def traced(*args: Any, **kwargs: Any) -> Function:
+            function = look_up(*args, **kwargs)
+            return self.wrap(kwargs.get("pName") or args[1], function)
+
+        return traced
+
+    def _listen_to_validation(self) -> None:
+        """Hear every message, whatever the script's own callback does with it."""
+        describe = vk.VkDebugUtilsMessengerCreateInfoEXT
+
+        @wraps(describe)
+        def describe_listener(*args: Any, **kwargs: Any) -> Any:
+            fields = inspect.signature(describe).bind(*args, **kwargs).arguments
+            self.callback = callback = fields.get("pfnUserCallback")
+
+            def listen(severity: int, kinds: int, data: Any, user_data: Any) -> Any:
+                if severity & _SERIOUS and kinds & _VALIDATION:
+                    message = values.plain(data.pMessage)
+                    self.event("message", message, self.place()[0], self.count - 1)
+                return callback and callback(severity, kinds, data, user_data)
+
+            return describe(**{**fields, "pfnUserCallback": callback and listen})
+
+        vk.VkDebugUtilsMessengerCreateInfoEXT = describe_listener
+
+
+@cache
+def _in_library(file: str) -> bool:
+    return os.path.basename(os.path.dirname(file)) == "vkbase"
+
+
+def _handles(result: Any, created: list[str], fresh: bool) -> Any:
+    """A result with its handles named, or None for raw data such as mapped memory."""
+    if isinstance(result, vk.ffi.CData):
+        ctype = vk.ffi.typeof(result)
+        if values.handle_type(ctype):
+            return values.name_handle(result, created, fresh)
+        if ctype.kind == "pointer" and ctype.item.kind in ("pointer", "primitive"):
+            return _handles(result[0], created, fresh)
+    elif isinstance(result, list):
+        items = [_handles(item, created, fresh) for item in result]
+        return None if None in items else items
+    return values.plain(result) if isinstance(result, int | dict) else None

@@ -1,0 +1,1 @@
+"""What a running script needs around its Vulkan calls: arguments, shaders and failures."""
