@@ -80,6 +80,7 @@ class Checkout:
 def checkout(tmp_path):
     folder, channel = tmp_path / "my book", tmp_path / "channel"
     shutil.copytree(ROOT / "tools/vksteps/setup", folder / "tools/vksteps/setup")
+    shutil.copy(ROOT / "tools/vksteps/__init__.py", folder / "tools/vksteps")
     for name in ["tools/make.py", "pyproject.toml", *packages.REQUIREMENTS.values()]:
         shutil.copy(ROOT / name, folder / name)
     (folder / ".conda/bootstrap").mkdir(parents=True)
