@@ -13,6 +13,7 @@ import sys
 from vksteps.binding.library import generated
 from vksteps.remedies import remedy
 from vksteps.runtime import interrupts, mistakes, validation
+from vksteps.runtime.errors import Failure
 
 _GLFW_API_UNAVAILABLE = 0x00010006
 _GLFW_MISUSE = range(0x00010001, 0x00010005)  # no init, no context, a bad enum or value
@@ -96,6 +97,8 @@ def explain_failures() -> Iterator[None]:
     except BrokenPipeError:  # as after `| head`
         _discard_output()
         sys.exit(141)
+    except Failure as error:
+        sys.exit(str(error))
     except argparse.ArgumentError as error:
         sys.exit(f"{error}. See --help.")
     except MemoryError:

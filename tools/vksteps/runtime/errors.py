@@ -1,0 +1,21 @@
+"""The exceptions whose message says all, so that `explain_failures` prints no traceback."""
+
+
+class Failure(Exception):
+    """A fault of the machine or of an input, not of the script, in words for the user."""
+
+
+class ShaderError(Failure):
+    """A shader cannot be found, read or compiled."""
+
+
+class PictureError(Failure):
+    """A picture cannot be read, or is too large."""
+
+
+class ModelError(Failure):
+    """A model cannot be read or drawn."""
+
+
+class WriteError(Failure):
+    """A picture cannot be written. An older file of its name is as it was."""
