@@ -11,7 +11,7 @@ from textwrap import dedent
 from hypothesis import given, settings
 from hypothesis import strategies as st
 import pytest
-from vksteps.book import BookError, Chapter, write_files
+from vksteps.book import BookError, Chapter, Part, write_files
 from vksteps.book.exercises import apply_edit
 from vksteps.book.manifest import load_book
 from vksteps.diff.patches import diff_files
@@ -23,7 +23,9 @@ def make_chapter(old, new, *steps):
     """Scripts or {path: text}, and each step's lines."""
 
     def make(slug, files, previous):
-        chapter = Chapter(Path("book"), slug, "Part", previous, vkbase="vkbase" in str(files))
+        chapter = Chapter(
+            Path("book"), slug, Part(1, "One"), previous, vkbase="vkbase" in str(files)
+        )
         files = {"main.py": files} if isinstance(files, str) else files
         vars(chapter)["files"] = {name: dedent(text).lstrip("\n") for name, text in files.items()}
         return chapter
@@ -122,12 +124,13 @@ def test_a_moved_function_that_only_early_steps_need_is_imported_for_them():
     assert "a = one()" in first.after["main.py"]
 
 
-def test_the_whole_old_demo_goes_though_the_new_one_resembles_it():
+def test_old_code_can_go_before_its_successor_comes():
     old = """
         SIZE = 3
 
 
         def make(size):
+            print("making")
             return [SIZE] * size
 
 
@@ -135,43 +138,44 @@ def test_the_whole_old_demo_goes_though_the_new_one_resembles_it():
             device = "gpu"
             unused = [each for each in make(1)]
             data = make(SIZE)
-            print(data)
-            print("old")
+            print(data, "old")
     """.rstrip(" ")
     new = """
         def make(text, times):
-            result = text * times
-            return result
+            print("making")
+            return text * times
 
 
         def main():
             device = "gpu"
             data = make(device, 2)
-            print(data)
-            print("new")
+            print(data, "new")
     """.rstrip(" ")
-    first, second, _ = derive_steps(
+    first, second, third = derive_steps(
         make_chapter(
             {"main.py": old, "shaders/old.comp": "old\n"},
             new,
-            "main.py -",
-            "main.py make\nmain.py main: data =\nmain.py main: print(data)",
-            'main.py main: print("',
+            "main.py -\nmain.py - make\nmain.py - main: data",
+            "main.py make\nmain.py main: data =",
+            "main.py main: print(",
         )
     )
     assert first.after == {"main.py": 'def main():\n    device = "gpu"\n'}
-    assert printed(second.after["main.py"]) == [("gpugpu",)]
+    assert printed(second.after["main.py"]) == [("making",)]
+    assert printed(third.after["main.py"]) == [("making",), ("gpugpu", "new")]
 
 
-def test_old_code_outlives_its_demo_for_as_long_as_the_set_up_reads_it():
+def test_old_code_that_a_later_step_replaces_stays_until_then():
     old = "def find():\n    return 1\n\n\ndef main():\n    a = find()\n    print(a)\n    print(9)\n"
     new = "def main():\n    a = 2\n    print(a)\n\n\nB = 3\n"
-    steps = scripts(old, new, "main.py -", "main.py B", "main.py main: a =")
+    steps = scripts(old, new, "main.py -", "main.py B", "main.py main: a =\nmain.py find")
     assert [printed(script) for script in steps] == [[(1,)], [(1,)], [(2,)]]
 
 
 def test_a_body_left_empty_gets_pass():
-    first, _ = scripts(ONE, "def main():\n    print(5)\n", "main.py -", "main.py main")
+    first, _ = scripts(
+        ONE, "def main():\n    print(5)\n", "main.py -\nmain.py - main: print", "main.py main: 5"
+    )
     assert first == "def main():\n    pass\n"
 
 
@@ -180,6 +184,19 @@ def test_for_now_holds_for_one_step_and_may_span_lines():
     new = TWO + "    b = 4\n"
     first, second = scripts(ONE, new, f"main.py helper\nmain.py main\n{for_now}", "main.py main: b")
     assert (printed(first), second) == ([(-2,)], new)
+
+
+def test_a_for_now_with_a_label_lasts_until_its_end():
+    new = "def main():\n    print(1, 2)\n    a = 1\n    b = 2\n    c = 3\n"
+    steps = scripts(
+        None,
+        new,
+        "main.py\nfor-now zeros main.py: (1, => (0,",
+        "main.py main: a =\nfor-now zeros main.py: 2) => 0)",
+        "main.py main: b =",
+        "main.py main: c =\nend zeros",
+    )
+    assert [printed(script) for script in steps] == [[(0, 2)], [(0, 0)], [(0, 0)], [(1, 2)]]
 
 
 @pytest.mark.parametrize(
@@ -192,7 +209,7 @@ def test_for_now_holds_for_one_step_and_may_span_lines():
         ([], "no `step` block"),
         ([], "try `main.py helper`"),
         (["main.py main: zebra"], "no statement holds that text"),
-        (["main.py main: print(a)"], "the same in the chapter before"),
+        (["main.py main: print(a)"], "the same in the base"),
         (["main.py"], "a bare `main.py`"),
         (["main.py helper\nmain.py main", "main.py main"], "and so does `main.py main` in step 1"),
         (["main.py helper\nmain.py main", "run --fast"], "index.md:8: step 2 changes nothing"),
@@ -200,6 +217,9 @@ def test_for_now_holds_for_one_step_and_may_span_lines():
         (["mian.py main"], "is not one of"),
         (["main.py helper\nfor-now main.py: zebra => x", "main.py main"], "occurs 0 times"),
         (["main.py helper\nmain.py main\nfor-now main.py: 3 => 4"], "the last step"),
+        (["main.py helper\nfor-now x main.py: 1 => 4", "main.py main"], "no step says `end x`"),
+        (["main.py helper", "main.py main\nend x"], "index.md:9: no `for-now x` lasts"),
+        (["main.py - main: zebra", "main.py main"], "`main.py - main: zebra` matches nothing"),
     ],
 )
 def test_an_authors_mistake_is_named_with_its_place(steps, words):
@@ -221,26 +241,26 @@ def test_the_suggested_selectors_claim_what_they_are_suggested_for():
 
 
 def test_files_as_editors_and_compilers_leave_them_give_the_same_steps(tmp_path):
-    page = "# Title\n\n```step All\nmain.py\nshaders/a.comp\n```\n"
+    page = "# Title\n\n```step All\nmain.py\nshaders/a.comp\nshaders/lib/b.glsl\n```\n"
     files = {
         "chapters/01_a/main.py": TWO,
         "chapters/01_a/index.md": page,
         "shaders/01_a/a.comp": ONE,
+        "shaders/01_a/lib/b.glsl": ONE,
     }
     saved = {name: "\ufeff" + text.replace("\n", "\r\n") for name, text in files.items()}
-    stray = ["shaders/01_a/a.spv", "shaders/01_a/a.comp~", "chapters/scratch/main.py"]
+    stray = [
+        "shaders/01_a/.git/b",
+        "shaders/01_a/a.spv",
+        "shaders/01_a/a.comp~",
+        "chapters/scratch/main.py",
+    ]
     saved["chapters/book.toml"] = "\ufeff" + MANIFEST.replace("\n", "\r\n")
     write_files(tmp_path, saved | dict.fromkeys(stray, "stray"))
     (chapter,) = load_book(tmp_path).chapters
     (step,) = derive_steps(chapter)
-    assert (chapter.title, step.after) == ("Title", {"main.py": TWO, "shaders/a.comp": ONE})
-
-
-def test_a_copy_of_a_chapter_is_not_taken_for_the_next_one(tmp_path):
-    write_files(tmp_path, {"chapters/01_a/main.py": ONE, "chapters/01_a copy/main.py": ONE})
-    write_files(tmp_path, {"chapters/book.toml": MANIFEST})
-    with pytest.raises(BookError, match="does not list chapters/01_a copy"):
-        load_book(tmp_path)
+    assert chapter.title == "Title"
+    assert step.after == {"main.py": TWO, "shaders/a.comp": ONE, "shaders/lib/b.glsl": ONE}
 
 
 def test_a_variable_that_stays_among_removed_code_is_shown_as_unchanged():

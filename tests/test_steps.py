@@ -1,6 +1,8 @@
 """Every step, exercise and experiment of the book. For one chapter: pytest -k 07 -rP."""
 
+from functools import partial
 import os
+from pathlib import Path
 import subprocess
 import sys
 
@@ -12,6 +14,7 @@ from vksteps.diff.patches import diff_files
 from vksteps.runs import run_all
 from vksteps.steps import derive_steps
 from vksteps.steps.mail import mail, mail_name
+from vksteps.tutor.folders import start
 
 each_chapter = pytest.mark.parametrize("chapter", load_book().chapters, ids=lambda c: c.slug)
 
@@ -74,19 +77,25 @@ def test_the_experiment_draws_a_validation_message(chapter, run_cache):
     assert run.status != 0
 
 
-def test_git_am_rebuilds_every_chapter_byte_for_byte(book, tmp_path):
-    repository = tmp_path / "repository"
-    identity = {"GIT_COMMITTER_NAME": "A reader", "GIT_COMMITTER_EMAIL": "reader@localhost"}
-    env = os.environ | identity | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    subprocess.run(["git", "init", "-q", repository], check=True, env=env)
-    for chapter in book.chapters:
-        mails = {mail_name(step): mail(step) for step in derive_steps(chapter)}
-        write_files(tmp_path / chapter.slug, mails)
-        patches = sorted((tmp_path / chapter.slug).iterdir())
-        subprocess.run(["git", "am", "-q", *patches], cwd=repository, check=True, env=env)
-        rebuilt = {
-            path.relative_to(repository).as_posix(): path.read_bytes()
-            for path in repository.rglob("*")
-            if path.is_file() and ".git" not in path.parts
-        }
-        assert rebuilt == {name: chapter.path_of(name).read_bytes() for name in chapter.files}
+@each_chapter
+@pytest.mark.parametrize("tool", ["git am", "patch"])
+def test_the_patches_rebuild_the_chapter_from_its_start_byte_for_byte(chapter, tool, tmp_path):
+    folder = tmp_path / "folder"
+    identity = ["-c", "user.name=A reader", "-c", "user.email=reader@localhost"]
+    env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    run = partial(subprocess.run, cwd=folder, check=True, env=env)
+    start(chapter, folder, None)
+    write_files(tmp_path, {mail_name(step): mail(step) for step in derive_steps(chapter)})
+    patches = sorted(tmp_path.glob("*.patch"))
+    if tool == "patch":
+        for patch in patches:
+            run(["patch", "-p1", "--batch", "--fuzz=0", "-i", patch])
+    else:
+        if not chapter.base:
+            (folder / "main.py").unlink()  # git creates no file over an empty one
+        commit = ["commit", "--allow-empty", "-m", "Start"]
+        for words in (["init"], ["add", "."], commit, ["am", *patches]):
+            run(["git", *identity, *words])
+    paths = [folder / "main.py", *filter(Path.is_file, folder.glob("shaders/**/*"))]
+    rebuilt = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    assert rebuilt == {name: chapter.path_of(name).read_bytes() for name in chapter.files}

@@ -22,9 +22,12 @@ def definitions(source):
 
 @pytest.mark.parametrize("module", MODULES, ids=lambda path: path.stem)
 def test_each_definition_equals_the_chapter_that_settled_it(module):
-    """That is the last one of Parts I and II to define it; Part III may reuse a name."""
-    settled = {}
-    for chapter in load_book().chapters[:10]:
-        settled |= definitions(chapter.files["main.py"])
+    """That is the last to define it on some branch of the tree. Another may reuse the name."""
+    chapters, settled = load_book().chapters, {None: {}}
+    for chapter in chapters:
+        settled[chapter] = settled.get(chapter.base, {}) | definitions(chapter.files["main.py"])
+    leaves = set(chapters) - {chapter.base for chapter in chapters}
     library = definitions(module.read_text())
-    assert library and library == {name: settled.get(name) for name in library}
+    assert library
+    for name, lines in library.items():
+        assert lines in [settled[leaf].get(name) for leaf in leaves], name

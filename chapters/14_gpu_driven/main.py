@@ -34,7 +34,7 @@ from vkbase.descriptors import write_set
 from vkbase.device import Gpu, choose_device, create_device, find_flaw, find_queue_families
 from vkbase.images import COLOR, Image, Size, create_image, image_barrier, read_image
 from vkbase.instance import create_instance
-from vkbase.memory import create_buffer, find_memory_type
+from vkbase.memory import check_bytes, create_buffer, find_memory_type
 from vkbase.offscreen import check_size
 from vkbase.pipelines import create_compute_pipeline, create_pipeline_layout, create_shader_stage
 from vkbase.staging import write_buffer
@@ -92,7 +92,8 @@ class Addressed:
     address: int  # where shaders find it; it means nothing to Python
 
 
-def create_addressed(stack: ExitStack, gpu: Gpu, size: int, usage: int, flags: int) -> Addressed:
+def create_addressed(stack: ExitStack, gpu: Gpu, size: int, usage: int, *wishes: int) -> Addressed:
+    check_bytes(gpu, size)
     info = vk.VkBufferCreateInfo(size=size, usage=usage)
     info.usage |= vk.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
     buffer = vk.vkCreateBuffer(gpu.device, info, None)
@@ -101,7 +102,7 @@ def create_addressed(stack: ExitStack, gpu: Gpu, size: int, usage: int, flags: i
     memory_info = vk.VkMemoryAllocateInfo(
         pNext=vk.VkMemoryAllocateFlagsInfo(flags=vk.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT),
         allocationSize=needs.size,
-        memoryTypeIndex=find_memory_type(gpu, needs, [flags]),
+        memoryTypeIndex=find_memory_type(gpu, needs, list(wishes)),
     )
     memory = vk.vkAllocateMemory(gpu.device, memory_info, None)
     stack.callback(vk.vkFreeMemory, gpu.device, memory, None)
@@ -200,7 +201,17 @@ TABLE_SIZE = 1000  # room for textures; every device allows 1,024 descriptors in
 SAMPLER, TEXTURE = vk.VK_DESCRIPTOR_TYPE_SAMPLER, vk.VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE
 
 
-def create_table_layout(stack: ExitStack, gpu: Gpu) -> Handle:
+def choose_table_size(gpu: Gpu) -> int:
+    limits = vk.VkPhysicalDeviceVulkan12Properties()
+    vk.vkGetPhysicalDeviceProperties2(gpu.physical, vk.VkPhysicalDeviceProperties2(pNext=limits))
+    in_a_stage = limits.maxPerStageDescriptorUpdateAfterBindSampledImages
+    size = min(TABLE_SIZE, in_a_stage, limits.maxDescriptorSetUpdateAfterBindSampledImages)
+    if size < FACADES:
+        sys.exit(f"The city has {FACADES} textures, and this device has room for {size}.")
+    return size
+
+
+def create_table_layout(stack: ExitStack, gpu: Gpu, room: int) -> Handle:
     linear, stage = vk.VK_FILTER_LINEAR, vk.VK_SHADER_STAGE_FRAGMENT_BIT
     sampling = vk.VkSamplerCreateInfo(magFilter=linear, minFilter=linear)  # it repeats by default
     sampling.mipmapMode, sampling.maxLod = vk.VK_SAMPLER_MIPMAP_MODE_LINEAR, vk.VK_LOD_CLAMP_NONE
@@ -213,7 +224,7 @@ def create_table_layout(stack: ExitStack, gpu: Gpu) -> Handle:
         flags=vk.VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT,
         pBindings=[  # binding, type, count, stages
             vk.VkDescriptorSetLayoutBinding(0, SAMPLER, 1, stage, pImmutableSamplers=[sampler]),
-            vk.VkDescriptorSetLayoutBinding(1, TEXTURE, TABLE_SIZE, stage),
+            vk.VkDescriptorSetLayoutBinding(1, TEXTURE, room, stage),
         ],
     )
     set_layout = vk.vkCreateDescriptorSetLayout(gpu.device, info, None)
@@ -221,13 +232,13 @@ def create_table_layout(stack: ExitStack, gpu: Gpu) -> Handle:
     return set_layout
 
 
-def create_table(stack: ExitStack, gpu: Gpu, set_layout: Handle) -> Handle:
+def create_table(stack: ExitStack, gpu: Gpu, set_layout: Handle, room: int) -> Handle:
     pool_info = vk.VkDescriptorPoolCreateInfo(
         flags=vk.VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT,
         maxSets=1,
         pPoolSizes=[
             vk.VkDescriptorPoolSize(SAMPLER, 1),
-            vk.VkDescriptorPoolSize(TEXTURE, TABLE_SIZE),
+            vk.VkDescriptorPoolSize(TEXTURE, room),
         ],
     )
     pool = vk.vkCreateDescriptorPool(gpu.device, pool_info, None)
@@ -237,7 +248,7 @@ def create_table(stack: ExitStack, gpu: Gpu, set_layout: Handle) -> Handle:
     images = [create_texture(stack, gpu, paint_facade(seed)) for seed in range(FACADES)]
     infos = [vk.VkDescriptorImageInfo(None, image.view, SAMPLED.layout) for image in images]
     write_set(gpu, table, 1, TEXTURE, pImageInfo=infos)
-    print(f"{len(images)} textures in a table with room for {TABLE_SIZE:,}")
+    print(f"{len(images)} textures in a table with room for {room:,}")
     return table
 
 
@@ -355,8 +366,9 @@ Scene = Callable[[Handle, Camera, Image], None]  # records a picture: (commands,
 
 def create_scene(stack: ExitStack, gpu: Gpu, format: int, count: int, size: Size) -> Scene:
     city = create_city(stack, gpu, count)
-    set_layout = create_table_layout(stack, gpu)
-    table = create_table(stack, gpu, set_layout)
+    room = choose_table_size(gpu)
+    set_layout = create_table_layout(stack, gpu, room)
+    table = create_table(stack, gpu, set_layout, room)
     ranges = [vk.VkPushConstantRange(stageFlags=STAGES, size=48)]  # five addresses and the count
     layout = create_pipeline_layout(
         stack, gpu, pSetLayouts=[set_layout], pPushConstantRanges=ranges

@@ -16,11 +16,11 @@ import threading
 import time
 
 import numpy as np
+from vkbase.addresses import ANY_READ, Addressed, create_addressed
 from vkbase.barriers import COMPUTE_WRITE, HOST_READ, Use, buffer_barrier
 from vkbase.commands import create_command_buffer, create_fence, run_commands, wait_for
 from vkbase.device import Gpu, choose_device, create_device, find_flaw, find_queue_families
 from vkbase.instance import create_instance
-from vkbase.memory import check_bytes, find_memory_type
 from vkbase.pipelines import create_pipeline_layout, create_shader_stage
 from vkbase.staging import write_buffer
 from vksteps import support
@@ -29,9 +29,17 @@ from vksteps.support import Handle, Struct, charts
 import vulkan as vk
 
 
+def find_missing_addresses(physical: Handle) -> str | None:
+    offer = vk.VkPhysicalDeviceVulkan12Features()
+    vk.vkGetPhysicalDeviceFeatures2(physical, vk.VkPhysicalDeviceFeatures2(pNext=offer))
+    return None if offer.bufferDeviceAddress else "lacks bufferDeviceAddress"
+
+
 def open_gpu(stack: ExitStack, wanted: str) -> Gpu:
     instance, work = create_instance(stack, []), vk.VK_QUEUE_COMPUTE_BIT
-    physical = choose_device(instance, wanted, lambda each: find_flaw(each, work))
+    physical = choose_device(
+        instance, wanted, lambda each: find_flaw(each, work) or find_missing_addresses(each)
+    )
     drawing = find_queue_families(physical, vk.VK_QUEUE_GRAPHICS_BIT)
     # A family that cannot draw has less to set up for each submit.
     family = min(find_queue_families(physical, work), key=lambda each: each in drawing)
@@ -40,35 +48,9 @@ def open_gpu(stack: ExitStack, wanted: str) -> Gpu:
     return create_device(stack, physical, family, [], chain)
 
 
-@dataclass
-class Addressed:
-    handle: Handle
-    memory: Handle
-    address: int  # where shaders find it; it means nothing to Python
-
-
-def create_addressed(stack: ExitStack, gpu: Gpu, size: int, usage: int, *wishes: int) -> Addressed:
-    check_bytes(gpu, size)
-    info = vk.VkBufferCreateInfo(size=size, usage=usage)
-    info.usage |= vk.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
-    buffer = vk.vkCreateBuffer(gpu.device, info, None)
-    stack.callback(vk.vkDestroyBuffer, gpu.device, buffer, None)
-    needs = vk.vkGetBufferMemoryRequirements(gpu.device, buffer)
-    memory_info = vk.VkMemoryAllocateInfo(
-        pNext=vk.VkMemoryAllocateFlagsInfo(flags=vk.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT),
-        allocationSize=needs.size,
-        memoryTypeIndex=find_memory_type(gpu, needs, list(wishes)),
-    )
-    memory = vk.vkAllocateMemory(gpu.device, memory_info, None)
-    stack.callback(vk.vkFreeMemory, gpu.device, memory, None)
-    vk.vkBindBufferMemory(gpu.device, buffer, memory, 0)
-    address = vk.vkGetBufferDeviceAddress(gpu.device, vk.VkBufferDeviceAddressInfo(buffer=buffer))
-    if address % 16:  # unheard of at the start of an allocation, yet not ruled out
+def check_aligned(*buffers: Addressed) -> None:
+    if any(buffer.address % 16 for buffer in buffers):  # unheard of, yet not ruled out
         sys.exit("This chapter needs buffer addresses that are multiples of 16.")
-    return Addressed(buffer, memory, address)
-
-
-ANY_READ = Use(vk.VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT, vk.VK_ACCESS_2_MEMORY_READ_BIT)
 
 
 def create_mapped(stack: ExitStack, gpu: Gpu, count: int) -> tuple[Addressed, np.ndarray]:
@@ -77,6 +59,7 @@ def create_mapped(stack: ExitStack, gpu: Gpu, count: int) -> tuple[Addressed, np
     cached = shared | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT
     usage = vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
     buffer = create_addressed(stack, gpu, 4 * count, usage, cached, shared)
+    check_aligned(buffer)
     mapped = vk.vkMapMemory(gpu.device, buffer.memory, 0, 4 * count, 0)
     return buffer, np.frombuffer(mapped, np.float32)
 
@@ -97,6 +80,7 @@ def create_numbers(stack: ExitStack, gpu: Gpu, count: int) -> Numbers:
     local = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
     sizes = [4 * math.ceil(count / share) for share in (1, 2, 4)]
     source, *scratch = (create_addressed(stack, gpu, size, usage, local) for size in sizes)
+    check_aligned(source, *scratch)
     # Small whole numbers that mostly cancel add up exactly, in whatever order.
     values = np.random.default_rng(15).integers(-100, 101, count, np.int8).astype(np.float32)
     write_buffer(gpu, source.handle, values, ANY_READ)

@@ -1,3 +1,3 @@
-"""One thread, so that the messages come in the same order each time."""
+"""One queue and one thread, so that the experiment is the same on every device, every time."""
 
-ARGS = ["--count", "1000", "--threads", "1"]
+ARGS = ["--count", "1000", "--threads", "1", "--one-queue"]

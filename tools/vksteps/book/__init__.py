@@ -19,6 +19,7 @@ Files = Mapping[str, str]
 SCRIPT = "main.py"
 BOXES = ("question", "note", "trouble", "hint", "solution")
 CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)  # as git and `vksteps carry` mark one
+_NO_SOURCE = re.compile(r"(^|/)([.#]|__pycache__/)|(~|\.spv)$")
 
 
 class BookError(Exception):
@@ -34,13 +35,19 @@ class Program:
     library: Files = field(default_factory=dict)  # {"vkbase/device.py": …}, if it is imported
 
 
+@dataclass(frozen=True)
+class Part:
+    number: int  # from 1
+    title: str
+
+
 @dataclass(frozen=True, eq=False)
 class Chapter:
     """A chapter or a starter, with what the manifest declares about it."""
 
     root: Path  # of the book
     slug: str  # "03_compute_buffer"
-    part: str  # its title; a starter is in none
+    part: Part | None  # a starter is in none
     base: Chapter | None = field(repr=False)  # whose code it starts from
     after: tuple[Chapter, ...] = field(default=(), repr=False)  # other chapters whose ideas it uses
     vkbase: bool = False
@@ -50,11 +57,24 @@ class Chapter:
 
     @property
     def is_starter(self) -> bool:
-        return not self.part
+        return self.part is None
 
     @property
     def number(self) -> int:
         return int(self.slug[:2])
+
+    @property
+    def name(self) -> str:
+        """As a sentence has it: "chapter 3", or "the device starter"."""
+        if self.is_starter:
+            return f"the {self.slug.replace('_', ' ')}"
+        return f"chapter {self.number}"
+
+    @cached_property
+    def route(self) -> list[Chapter]:
+        """The chapters to read in order to reach this one, and then itself."""
+        earlier = {each for near in (self.base, *self.after) if near for each in near.route}
+        return [] if self.is_starter else [*sorted(earlier, key=lambda each: each.slug), self]
 
     @property
     def folder(self) -> Path:
@@ -67,6 +87,8 @@ class Chapter:
     @cached_property
     def source(self) -> str:
         """The page's Markdown."""
+        if self.is_starter:
+            raise BookError(f"{self.slug} is no chapter, so it has no page and no steps.")
         if not self.page.is_file():
             raise BookError(f"{self.where(self.page)}: the chapter has no page")
         return read_text(self.page)
@@ -95,7 +117,8 @@ class Chapter:
         return Program(files, args, self.library if self.vkbase else {})
 
     def is_called(self, text: str) -> bool:
-        return text.zfill(2) == self.slug[:2] or text in (self.slug, self.slug[3:])
+        short_names = () if self.is_starter else (self.slug[:2], self.slug[3:])
+        return text == self.slug or text.zfill(2) in short_names
 
     def path_of(self, name: str) -> Path:
         """Where the book keeps one of `files`."""
@@ -115,9 +138,9 @@ class Book:
     starters: tuple[Chapter, ...]
 
     def chapter(self, name: str | int) -> Chapter:
-        """Find a chapter by "3", "03", "03_compute_buffer", "compute_buffer" or its path."""
+        """A starter, or a chapter by "3", "03_compute_buffer", "compute_buffer" or its path."""
         text = Path(str(name)).name
-        for chapter in self.chapters:
+        for chapter in (*self.chapters, *self.starters):
             if chapter.is_called(text):
                 return chapter
         choices = ", ".join(chapter.slug for chapter in self.chapters)
@@ -136,11 +159,12 @@ def read_text(path: Path) -> str:
 
 
 def read_folder(folder: Path, prefix: str) -> Files:
-    """The files of a folder, without editors' hidden files, backups and compiled shaders."""
+    """All the files under a folder, without editors' leavings and compiled files."""
+    paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
     return {
-        f"{prefix}/{path.name}": read_text(path)
-        for path in sorted(folder.glob("[!.#]*[!~]"))
-        if path.is_file() and path.suffix != ".spv"
+        f"{prefix}/{name}": read_text(path)
+        for name, path in sorted(paths.items())
+        if path.is_file() and not _NO_SOURCE.search(name)
     }
 
 

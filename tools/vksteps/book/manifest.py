@@ -5,7 +5,7 @@ import re
 import tomllib
 from typing import Any
 
-from vksteps.book import SCRIPT, Book, BookError, Chapter, read_text
+from vksteps.book import SCRIPT, Book, BookError, Chapter, Part, read_text
 from vksteps.paths import ROOT
 
 MANIFEST = "chapters/book.toml"
@@ -29,12 +29,12 @@ def load_book(root: Path | None = None) -> Book:
         raise BookError(f"{root / MANIFEST}: {getattr(error, 'strerror', error)}") from None
     known: dict[str, Chapter] = {}
     for entry in manifest.get("starter", []):
-        _add(known, root, entry, part="")
-    for part in manifest.get("part", []):
+        _add(known, root, entry, part=None)
+    for number, part in enumerate(manifest.get("part", []), 1):
         if not part.get("title"):
             raise BookError(f"{MANIFEST}: a part has no title")
         for entry in part.get("chapter", []):
-            _add(known, root, entry, part["title"])
+            _add(known, root, entry, Part(number, part["title"]))
     for script in root.glob(f"chapters/[0-9][0-9]_*/{SCRIPT}"):
         if script.parent.name not in known:
             raise BookError(f"{MANIFEST} does not list chapters/{script.parent.name}; add it.")
@@ -42,7 +42,7 @@ def load_book(root: Path | None = None) -> Book:
     return Book(root, chapters, tuple(each for each in known.values() if each.is_starter))
 
 
-def _add(known: dict[str, Chapter], root: Path, entry: dict[str, Any], part: str) -> None:
+def _add(known: dict[str, Chapter], root: Path, entry: dict[str, Any], part: Part | None) -> None:
     slug = entry.get("slug", "")
     where = f"{MANIFEST}: {slug or 'an entry'}"
 

@@ -56,7 +56,7 @@ class ChapterPage:
         self, templates: Templates, chapter: Chapter, code: ChapterCode, runs: Mapping[str, Run]
     ) -> None:
         self.templates, self.chapter, self.code, self.runs = templates, chapter, code, runs
-        self.page = Page(f"{chapter.slug}/index.html", number=chapter.number)
+        self.page = Page(f"{chapter.slug}/index.html", number=chapter.number, part=chapter.part)
         self._taken = {*_ENDING, *runs, "questions", "content", "nav"}
         self.prose = self._read(chapter.page, chapter.source)
         self._waiting, self._keep = iter(code.steps), cache(self.prose.keep)
@@ -65,6 +65,9 @@ class ChapterPage:
         page, prose = self.page, self.prose
         page.title, page.summary, page.steps = prose.title, prose.summary, len(self.code.steps)
         page.lines_added = sum(len(step.added.splitlines()) for step in self.code.steps)
+        page.name = self.chapter.name
+        page.base = self.chapter.base.name if self.chapter.base else ""
+        page.route = [each.number for each in self.chapter.route]
         last = self.runs[f"step-{page.steps}"]
         page.picture, page.output = self._picture(last), last.output
         page.makers = {kind.type: kind.calls[0] for kind in objects.walk()}
@@ -85,6 +88,7 @@ class ChapterPage:
             chapter=self.chapter,
             page=page,
             sections=sections,
+            starter=self.code.starter,
             ending=ending,
             titles=_ENDING,
             new=objects.origins() - earlier.origins(),
@@ -98,22 +102,23 @@ class ChapterPage:
     def _section(self, section: Section) -> Markup:
         """A step's output follows at an `output` block, or else before the next step or heading."""
         shown: list[StepCode] = []
-        owed: list[Markup] = []
+        unplaced: list[Markup] = []  # the output of the last step, until it has a place
 
-        def pay(token: Token | None = None) -> Markup:
-            if token and not owed:
+        def place_output(token: Token | None = None) -> Markup:
+            if token and not unplaced:
                 self.prose.complain(line_of(token), "this `output` block follows no step")
-            return owed.pop() if owed else Markup()
+            return unplaced.pop() if unplaced else Markup()
 
         def step(token: Token) -> Markup:
-            html, code = pay(), next(self._waiting)
+            html, code = place_output(), next(self._waiting)
             if shown or not section.heading:
                 html += Markup('<div id="step-{}"></div>').format(code.number)
             shown.append(code)
-            owed.append(self._step_output(code, token))
+            unplaced.append(self._step_output(code, token))
             return html + code.patch
 
-        html = self.prose.render(section.tokens, {"step": step, "output": pay}) + pay()
+        html = self.prose.render(section.tokens, {"step": step, "output": place_output})
+        html += place_output()
         if not section.heading:
             return html
         number = shown[0].number if shown else None

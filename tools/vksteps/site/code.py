@@ -27,6 +27,7 @@ class StepCode:
 
 @dataclass(frozen=True)
 class ChapterCode:
+    starter: Markup  # its files, if the chapter grows from one
     steps: list[StepCode]
     whole_diff: Markup
     outline: Markup
@@ -59,7 +60,9 @@ def render_code(templates: Templates, chapter: Chapter) -> ChapterCode:
     outline = templates.blocks.outline(
         definitions(chapter.files[SCRIPT]), before, f"{chapter.slug}/step-{len(steps)}.html"
     )
-    return ChapterCode(rendered, whole_diff, outline, names, files)
+    from_starter = chapter.base and chapter.base.is_starter
+    starter = render_files(templates, chapter.start if from_starter else {}, [])
+    return ChapterCode(starter, rendered, whole_diff, outline, names, files)
 
 
 def render_files(templates: Templates, files: Files, patches: list[FilePatch]) -> Markup:

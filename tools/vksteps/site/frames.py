@@ -35,7 +35,9 @@ def framed(
         return relocate(html, locate).encode()
 
     route = [page for part in parts for page in part.pages]
-    cover = replace(front, html=templates.render("front.html", front=front, parts=parts))
+    bases = {page.base for page in route}
+    ends = [page for page in route if page.name and page.name not in bases]  # the tree's leaves
+    cover = replace(front, html=templates.render("front.html", front=front, parts=parts, ends=ends))
     files = {front.url: frame(cover, "front", after=next(iter(route), None))}
     for before, page, after in zip([front, *route], route, [*route[1:], None], strict=False):
         files[page.url] = frame(page, "text", before=before, after=after)

@@ -12,6 +12,7 @@ from html import unescape
 import re
 
 from markupsafe import Markup
+from vksteps.book import Part
 from vksteps.site.figures import Picture
 
 
@@ -44,6 +45,10 @@ class Page:
     # A chapter's page has these too.
     surprises: list[str] = field(default_factory=list)  # runs that did not go as the text says
     number: int | None = None
+    part: Part | None = None
+    name: str = ""  # "chapter 3"
+    base: str = ""  # the name of what it starts from
+    route: list[int] = field(default_factory=list)  # the numbers of the chapters that lead here
     steps: int = 0
     lines_added: int = 0
     picture: Picture | None = None

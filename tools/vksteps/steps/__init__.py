@@ -1,8 +1,8 @@
 """Split the difference between two chapters into the steps that the page names.
 
 `syntax` reads both scripts, and `merge` pairs their statements. `blocks` reads the page's
-selectors, by which `claims` and `shaders` give each change its step. `demo` clears the old demo
-away, and `imports` and `render` write each step out.
+selectors, by which `claims` and `shaders` give each change its step.
+`imports` and `render` write each step out.
 """
 
 from __future__ import annotations
@@ -13,11 +13,10 @@ import re
 from vksteps.book import SCRIPT, BookError, Chapter, Files, Program
 from vksteps.steps.blocks import Block, read_blocks
 from vksteps.steps.claims import Claims
-from vksteps.steps.demo import drop_demo
 from vksteps.steps.imports import Imports, find_borrowed, imports_by_step
 from vksteps.steps.merge import Pair, merge
 from vksteps.steps.render import render
-from vksteps.steps.shaders import claim_shaders, shaders_by_step
+from vksteps.steps.shaders import claim_shaders, shaders_at
 from vksteps.steps.syntax import Statement, parse
 
 
@@ -53,17 +52,16 @@ def derive_steps(chapter: Chapter) -> list[Step]:
         raise BookError("\n".join(problems))
 
     borrowed = find_borrowed(old, new, chapter.program().library)
-    drop_demo(claims, {item.name for item in new.all | borrowed}, len(blocks))
     imports = imports_by_step(old, new, borrowed, *_names(owners, blocks), claims.demo_step)
     scripts = [
         render(owners, text, block.number, block is blocks[-1])
         for block, text in zip(blocks, imports, strict=True)
     ]
-    shaders = shaders_by_step(chapter, shader_steps, claims.demo_step, scripts)
+    shaders = [shaders_at(chapter, shader_steps, block.number) for block in blocks]
     steps = []
     before = chapter.start
     for block, script, step_shaders in zip(blocks, scripts, shaders, strict=True):
-        after = _apply_for_now({SCRIPT: script, **step_shaders}, block, block is blocks[-1])
+        after = _apply_for_now({SCRIPT: script, **step_shaders}, block)
         if after == before:
             raise BookError(
                 f"{chapter.where(chapter.page, block.line)}: step {block.number} changes nothing; "
@@ -106,10 +104,8 @@ def _names(owners: list[Pair], blocks: list[Block]) -> tuple[list[set[str]], lis
     return used, defined
 
 
-def _apply_for_now(files: dict[str, str], block: Block, last: bool) -> Files:
+def _apply_for_now(files: dict[str, str], block: Block) -> Files:
     for change in block.for_now:
-        if last:
-            raise BookError(f"{change.where}: the last step is the chapter, so it has no `for-now`")
         text = files.get(change.path, "")
         if (count := text.count(change.old)) != 1:
             raise BookError(

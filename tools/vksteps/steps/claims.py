@@ -20,18 +20,19 @@ class Claims:
         self.problems: list[str] = []
         self.demo_step = min((s.step for s in selectors if s.name == DEMO), default=0)
         self.direct: dict[Pair, Selector] = {}  # the statement that a selector names
-        self.dropped: set[Pair] = set()  # what only `main.py -` claims
-        self.repeated: dict[Pair, int] = {}  # claimed, though the old demo happens to have it
         self._unclaimed: set[Pair] = set()
 
         whole = self._whole_file([s for s in selectors if not s.name])
-        self._match([s for s in selectors if s.name not in ("", DEMO)])
+        self._match([s for s in selectors if s.name not in ("", DEMO) and not s.early])
         for owner in owners:
             self._hand_down(owner, whole)
         self._tie_moves()
         self._drop_the_rest()
         for owner in owners:
             self._fit_blocks(owner)
+        for selector in selectors:
+            if selector.early:
+                self._take_away_early(selector)
         self._follow_neighbours(owners)
         for owner in owners:
             self._report(owner, owner)
@@ -65,19 +66,16 @@ class Claims:
             known = {name for pair in self.owners for name in _names(pair)}
             guess = "".join(f"; try `{n}`" for n in get_close_matches(selector.name, known, 1))
             self.problems.append(
-                f"{selector.where}: {selector} matches nothing: neither this script nor the one "
-                f"before defines `{selector.name}`{guess}"
+                f"{selector.where}: {selector} matches nothing: neither this script nor its "
+                f"base defines `{selector.name}`{guess}"
             )
             return []
         pairs = [pair for owner in owners for pair in owner.walk()]
         found = _holding(pairs, selector.text) if selector.text else owners
         if changed := [pair for pair in found if pair.holds_change]:
             return changed
-        if found and self.demo_step:
-            self.repeated.update(dict.fromkeys(found, selector.step))
-            return []
         if found:
-            reason = "that is the same in the chapter before"
+            reason = "that is the same in the base"
         else:
             changes = "".join(f"\n    {self._describe(pair)}" for pair in pairs if pair.changed)
             reason = f"no statement holds that text. The changed ones are:{changes or ' none'}"
@@ -107,10 +105,17 @@ class Claims:
 
     def _drop_the_rest(self) -> None:
         if self.demo_step:
-            self.dropped = {pair for pair in self._unclaimed if not pair.new}
-            self._unclaimed -= self.dropped
-            for pair in self.dropped:
+            for pair in [pair for pair in self._unclaimed if not pair.new]:
                 pair.leaves = self.demo_step
+                self._unclaimed.discard(pair)
+
+    def _take_away_early(self, selector: Selector) -> None:
+        """An old statement goes with its whole block, which is back once any new part is."""
+        for pair in self._find(selector):
+            arrivals = [inner.arrives for inner in pair.walk() if inner.new and inner.changed]
+            for inner in pair.walk():
+                inner.leaves = selector.step
+                inner.arrives = max(inner.arrives, min(arrivals, default=0))
 
     def _fit_blocks(self, pair: Pair) -> None:
         """A block's first line is there whenever a statement of the block is."""
@@ -143,7 +148,8 @@ class Claims:
         """A blank line or comment that moves because of a change next to it moves with it."""
         for index, pair in enumerate(pairs):
             self._follow_neighbours(pair.children)
-            if pair.code_changed or (pair.changed and pair in self.direct):
+            is_away = pair.leaves < pair.arrives
+            if is_away or pair.code_changed or (pair.changed and pair in self.direct):
                 continue
             above = pairs[index - 1] if index and pairs[index - 1].code_changed else None
             if above and (not pair.changed or pair in self._unclaimed or _share(above, pair)):

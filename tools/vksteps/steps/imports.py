@@ -5,10 +5,9 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 from itertools import groupby, takewhile
-import re
 
 from vksteps.book import Files
-from vksteps.steps.syntax import Statement
+from vksteps.steps.syntax import Statement, parse
 
 LINE_LENGTH = 100
 
@@ -62,12 +61,13 @@ def _read(statement: Statement) -> list[Import]:
 
 
 def find_borrowed(old: Imports, new: Imports, library: Files) -> set[Import]:
-    """What moves to vkbase and is needed by early steps alone, so that no script imports it."""
-    moved = {s.name for s in old.rest} - {s.name for s in new.rest} - {i.name for i in new.all}
+    """The names in vkbase that the finished script lacks, since an early step may need one."""
+    known = {item.name for item in old.all | new.all} | {name for s in new.rest for name in s.binds}
     return {
         Import(path.removesuffix(".py").replace("/", "."), name, None)
-        for path, source in (library.items() if moved else ())
-        for name in moved.intersection(re.findall(r"^(?:def |class )?(\w+)", source, re.MULTILINE))
+        for path, source in library.items()
+        for statement in Imports(parse(source, f"chapters/{path}")).rest
+        for name in statement.binds - known
     }
 
 

@@ -1,0 +1,39 @@
+"""Buffers that shaders reach by their address (chapter 14)."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from vkbase.barriers import Use
+from vkbase.device import Gpu
+from vkbase.memory import check_bytes, find_memory_type
+from vksteps.support import Handle
+import vulkan as vk
+
+
+@dataclass
+class Addressed:
+    handle: Handle
+    memory: Handle
+    address: int  # where shaders find it; it means nothing to Python
+
+
+def create_addressed(stack: ExitStack, gpu: Gpu, size: int, usage: int, *wishes: int) -> Addressed:
+    check_bytes(gpu, size)
+    info = vk.VkBufferCreateInfo(size=size, usage=usage)
+    info.usage |= vk.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
+    buffer = vk.vkCreateBuffer(gpu.device, info, None)
+    stack.callback(vk.vkDestroyBuffer, gpu.device, buffer, None)
+    needs = vk.vkGetBufferMemoryRequirements(gpu.device, buffer)
+    memory_info = vk.VkMemoryAllocateInfo(
+        pNext=vk.VkMemoryAllocateFlagsInfo(flags=vk.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT),
+        allocationSize=needs.size,
+        memoryTypeIndex=find_memory_type(gpu, needs, list(wishes)),
+    )
+    memory = vk.vkAllocateMemory(gpu.device, memory_info, None)
+    stack.callback(vk.vkFreeMemory, gpu.device, memory, None)
+    vk.vkBindBufferMemory(gpu.device, buffer, memory, 0)
+    address = vk.vkGetBufferDeviceAddress(gpu.device, vk.VkBufferDeviceAddressInfo(buffer=buffer))
+    return Addressed(buffer, memory, address)
+
+
+ANY_READ = Use(vk.VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT, vk.VK_ACCESS_2_MEMORY_READ_BIT)
