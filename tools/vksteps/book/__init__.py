@@ -33,6 +33,7 @@ class Program:
     files: Files
     args: tuple[str, ...] = ()
     library: Files = field(default_factory=dict)  # {"vkbase/device.py": …}, if it is imported
+    invalid: bool = False  # on purpose, so it may run unasked only on a CPU
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 import runpy
@@ -76,6 +76,10 @@ class Variation:
 
 class Experiment(Variation):
     """A mistake made on purpose, to see what validation says."""
+
+    @property
+    def program(self) -> Program:
+        return replace(super().program, invalid=True)
 
 
 class Exercise(Variation):
