@@ -10,7 +10,7 @@ from hypothesis import settings
 import pytest
 from vksteps.book import Program
 from vksteps.book.manifest import load_book
-from vksteps.runs import POISONED_HEAP, bundled_driver, run_program, with_frames
+from vksteps.runs import POISONED_HEAP, bundled_driver, run_program
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -50,9 +50,8 @@ def run_code(book, tmp_path_factory):
 
     def run(files, *args, env=None, layer=True, **options):
         files = {"main.py": files} if isinstance(files, str) else files
-        # Enough frames for each slot and each image to come round several times.
-        args = with_frames(files["main.py"], tuple(map(str, args)), 12)
-        program = Program(files, args, book.chapters[0].library)
+        options.setdefault("frames", 12)  # each slot and each image comes round several times
+        program = Program(files, tuple(map(str, args)), book.chapters[0].library)
         folder = tmp_path_factory.mktemp("run")
         result = run_program(program, folder, env=POISONED_HEAP | (env or {}), **options)
         assert not layer or NO_LAYER not in result.output, result.output

@@ -12,9 +12,10 @@ import runpy
 import subprocess
 import sys
 
-from vksteps.binding.library import vulkan as vk
+from desktop import virtual_display
+from vksteps import support  # noqa: F401  repairs the binding
 from vksteps.paths import find_program
-from vksteps.runs.display import virtual_display
+import vulkan as vk
 
 
 def resident_mib():

@@ -62,7 +62,7 @@ def test_a_window_chapter_ends_by_itself_where_there_is_no_display(vksteps):
 
 
 def test_list_and_diff_are_not_troubled_by_another_chapters_page(tiny):
-    assert tiny("list").stdout.split() == ["01_first", "First", "03_second", "Second"]
+    assert " ".join(tiny("list").stdout.split()) == "01_first First 03_second Second from 01_first"
     assert tiny("list", "03").stdout.splitlines()[1].split() == ["step", "1", "+1", "-0", "Two"]
     assert tiny("diff", "03").stdout == tiny("diff", "01", "03").stdout
     assert '-A = print("two")' in tiny("diff", "03", "01").stdout

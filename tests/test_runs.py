@@ -28,7 +28,7 @@ def test_a_call_has_its_arguments_its_place_and_what_it_made(book, run_cache):
 
 def test_a_window_is_grabbed_and_calls_in_vkbase_are_placed(book, run_cache):
     quad, window, later = run_all([book.chapter(n).program() for n in (5, 6, 7)], run_cache)
-    assert "--frames" in window.args
+    assert "Presented 4 frames" in window.output and not window.args
     assert abs(window.pixels.astype(int) - quad.pixels).max() <= 1
     (surface,) = [call for call in later.calls if call.name == "glfwCreateWindowSurface"]
     assert (surface.created, surface.function) == (["VkSurfaceKHR#1"], "create_surface")

@@ -11,6 +11,7 @@ import json
 import os
 from pathlib import Path
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -19,16 +20,15 @@ from typing import TYPE_CHECKING, Any
 from vksteps.book import SCRIPT, BookError, Program, write_files
 from vksteps.paths import CACHE, ROOT
 from vksteps.runs import trace
-from vksteps.runs.display import DisplayError, has_display, virtual_display
-from vksteps.runs.trace import Call
+from vksteps.runs.trace import FRAMES, Call
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-__all__ = ["Call", "Probe", "Run", "run_all", "run_cached", "run_program", "run_script"]
+__all__ = ["FRAMES", "Call", "Probe", "Run", "run_all", "run_cached", "run_program", "run_script"]
 
-FRAMES = 4  # for a window that nobody is there to close
+DISTURBED_FRAMES = 6  # enough for all that the simulated user does
 TIMEOUT = 300
 MOST_OUTPUT = 1 << 20
 MOST_CACHED = 1500
@@ -45,7 +45,7 @@ _RESULT = "run.json"
 @dataclass(frozen=True)
 class Run:
     folder: Path  # holds the trace, and the script's working directory as `work`
-    args: tuple[str, ...]  # as run, with any --frames that was added
+    args: tuple[str, ...]
     status: int
     output: str  # stdout and stderr together
     messages: list[str]  # what validation reported
@@ -104,14 +104,6 @@ def opens_window(source: str, args: Sequence[str]) -> bool:
     return not offscreen and any(sign in source for sign in ("glfw", "vkbase.window", "--frames"))
 
 
-def with_frames(source: str, args: Sequence[str], frames: int = FRAMES) -> tuple[str, ...]:
-    """The arguments that make a window close by itself."""
-    given = any(arg.startswith("--frames") for arg in args)
-    if opens_window(source, args) and "--frames" in source and not given:
-        return (*args, "--frames", str(frames))
-    return tuple(args)
-
-
 def run_program(program: Program, folder: Path, **options: Any) -> Run:
     """Write the program into `folder`, and run it there. The options are `run_script`'s."""
     write_files(folder / "work", {**program.library, **program.files})
@@ -124,37 +116,34 @@ def run_script(
     folder: Path,
     *,
     env: Mapping[str, str | None] | None = None,
-    display: bool | None = None,
+    display: bool = True,
+    frames: int = FRAMES,
     prelude: Path | None = None,
     timeout: float = TIMEOUT,
     probe: Probe | None = None,
 ) -> Run:
     """Run a script under the tracer, with `folder / "work"` as its working directory.
 
-    `env` changes the environment; None removes a variable. A script that opens a window gets a
-    private display unless `display` is False. `prelude` is a Python file that runs first.
+    `env` changes the environment; None removes a variable. A window stays unseen and closes after
+    `frames`; without `display`, it is left to the real window system. `prelude` is a Python file
+    that runs first, to simulate a device.
     """
     work = folder / "work"
     work.mkdir(parents=True, exist_ok=True)
-    source = script.read_text(encoding="utf-8", errors="replace")
-    args = with_frames(source, args)
-    window = opens_window(source, args) or bool(display)
     there_before = {path: path.stat().st_mtime_ns for path in work.rglob("*.png")}
+    variables = {**os.environ, "PYTHONUTF8": "1", "COLUMNS": "100", **(env or {})}
+    settings = {
+        "folder": str(folder),
+        "prelude": prelude and str(prelude),
+        "timeout": timeout,
+        "hide": display,
+        "frames": DISTURBED_FRAMES if probe and probe.disturb else frames,
+        "probe": probe and asdict(probe),
+    }
     with ExitStack() as stack:
-        screen = _private_display(stack) if window and display is not False else {}
-        variables = {**os.environ, "PYTHONUTF8": "1", "COLUMNS": "100", **screen, **(env or {})}
-        settings = {
-            "folder": str(folder),
-            "prelude": prelude and str(prelude),
-            "timeout": timeout,
-            "window": window,
-            "grab": bool(screen) and variables["DISPLAY"] == screen["DISPLAY"],
-            "probe": probe and asdict(probe),
-        }
-        command = [sys.executable, "-uP", "-m", "vksteps.runs.trace", json.dumps(settings)]
         process = stack.enter_context(
             subprocess.Popen(
-                [*command, str(script), *args],
+                [sys.executable, "-u", *trace.command(settings), str(script), *args],
                 cwd=work,
                 env={name: value for name, value in variables.items() if value is not None},
                 stdin=subprocess.DEVNULL,
@@ -169,24 +158,22 @@ def run_script(
         output = process.stdout.read(MOST_OUTPUT)
         while process.stdout.read(MOST_OUTPUT):  # the tracer ends it when its time is up
             pass
-        status = process.wait()
-    with suppress(FileNotFoundError):
+        status = exit_status(process.wait())
+    if status and (folder / trace.STACKS).exists():
         output += (folder / trace.STACKS).read_text(encoding="utf-8")
     written = [p for p in work.rglob("*.png") if p.stat().st_mtime_ns != there_before.get(p)]
     pictures = sorted(written, key=lambda path: path.stat().st_mtime_ns)
     pictures += folder.glob(trace.WINDOW)
     events = trace.read_records(folder / trace.EVENTS)
     messages = [event[1] for event in events if event[0] == "message"]
-    return Run(folder, args, status, _without_paths(output, work), messages, pictures)
+    return Run(folder, tuple(args), status, _without_paths(output, work), messages, pictures)
 
 
-def _private_display(stack: ExitStack) -> dict[str, str]:
-    try:
-        return stack.enter_context(virtual_display())
-    except DisplayError as error:
-        if has_display():
-            return {}
-        raise BookError(f"This program needs a display, and there is none. {error}") from None
+def exit_status(code: int) -> int:
+    """Minus a signal's number if the system ended the process, on Windows as elsewhere."""
+    if code == 0xC000013A:  # STATUS_CONTROL_C_EXIT
+        return -signal.SIGINT
+    return -signal.SIGSEGV if code >> 28 == 0xC else code  # Windows' errors start with 0xC
 
 
 def _without_paths(output: str, work: Path) -> str:

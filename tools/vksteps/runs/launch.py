@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import nullcontext, suppress
 import os
 from pathlib import Path
 import signal
@@ -12,8 +12,8 @@ import sys
 from tempfile import TemporaryDirectory
 
 from vksteps.book import SCRIPT, Book, BookError, Chapter, write_files
-from vksteps.runs import opens_window, with_frames
-from vksteps.runs.display import DisplayError, has_display, virtual_display
+from vksteps.runs import exit_status, trace
+from vksteps.runs.display import has_display
 from vksteps.steps import Step
 
 
@@ -27,7 +27,7 @@ def run_chapter(chapter: Chapter, args: Sequence[str]) -> int:
 
 def run_step(step: Step, args: Sequence[str]) -> int:
     own = list(step.args)
-    if "--frames" in own and has_display():  # a reader who can see the window will close it
+    if "--frames" in own and "--output" not in own and has_display():  # the reader will close it
         at = own.index("--frames")
         del own[at : at + 2]
     with TemporaryDirectory(prefix="vksteps-") as folder:
@@ -36,11 +36,11 @@ def run_step(step: Step, args: Sequence[str]) -> int:
 
 
 def run_every_chapter(book: Book, args: Sequence[str]) -> int:
-    """Needs no input: each window closes by itself, and the pictures are thrown away."""
+    """Needs no input: no window shows, each closes by itself, and the pictures are thrown away."""
     failed = []
     for chapter in book.chapters:
         print(f"== {chapter.slug}", flush=True)
-        status = _launch(chapter.root, chapter.path_of(SCRIPT), args, scratch=True)
+        status = _launch(chapter.root, chapter.path_of(SCRIPT), args, unattended=True)
         if status == 128 + signal.SIGINT:
             return status
         if status:
@@ -52,27 +52,22 @@ def run_every_chapter(book: Book, args: Sequence[str]) -> int:
     return 0
 
 
-def _launch(root: Path, script: Path, args: Sequence[str], scratch: bool = False) -> int:
-    source = script.read_text(encoding="utf-8", errors="replace")
+def _launch(root: Path, script: Path, args: Sequence[str], unattended: bool = False) -> int:
     paths = [str(root / "chapters"), *filter(None, [os.environ.get("PYTHONPATH")])]
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}  # for vkbase
-    with ExitStack() as stack:
-        unseen = opens_window(source, args) and not has_display() and "--help" not in args
-        if unseen or scratch:
-            args = with_frames(source, args)
-        if unseen:
-            try:
-                env |= stack.enter_context(virtual_display())
-            except DisplayError as error:
-                raise BookError(f"There is no display, and --output needs none. {error}") from None
-            print("There is no display, so the window opens on a virtual one.", flush=True)
-        folder = stack.enter_context(TemporaryDirectory(prefix="vksteps-")) if scratch else None
-        process = subprocess.Popen([sys.executable, script, *args], cwd=folder, env=env)
+    hiding = []
+    if not has_display():
+        hiding = trace.command({"notice": "There is no display, so the window is a virtual one."})
+    elif unattended:
+        hiding = trace.command(
+            {"notice": "The window is hidden. Run this chapter alone to see it."}
+        )
+    with TemporaryDirectory(prefix="vksteps-") if unattended else nullcontext() as folder:
+        process = subprocess.Popen([sys.executable, *hiding, script, *args], cwd=folder, env=env)
         while process.returncode is None:
             with suppress(KeyboardInterrupt):  # the script hears Ctrl-C too, and is tearing down
                 process.wait()
-    if process.returncode < 0:
-        name = signal.Signals(-process.returncode).name
-        print(f"The script was ended by {name}.", file=sys.stderr)
-        return 128 - process.returncode
-    return process.returncode
+    if (status := exit_status(process.returncode)) < 0:
+        print(f"The script was ended by {signal.Signals(-status).name}.", file=sys.stderr)
+        return 128 - status
+    return status

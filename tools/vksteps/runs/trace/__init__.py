@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+import json
 from pathlib import Path
 import pickle
 from typing import Any
+
+FRAMES = 4  # for a window that nobody is there to close
 
 # What the traced process leaves in a run's folder.
 CALLS = "calls.pickle"
@@ -34,6 +37,11 @@ class Call:
     @property
     def line(self) -> int:
         return self.lines[0] if self.lines else 0
+
+
+def command(settings: dict[str, Any]) -> list[str]:
+    """What stands between Python and the script's name. With no "folder", nothing is recorded."""
+    return ["-P", "-m", __name__, json.dumps(settings)]
 
 
 def read_records(path: Path) -> Iterator[Any]:

@@ -14,14 +14,15 @@ import time
 import traceback
 from typing import Any
 
-from vksteps.runs.trace.recorder import Recorder
+from vksteps.runs.trace.hooks import Function, intercept, untraced
+from vksteps.runs.trace.recorder import Recorder, send_message
 from vksteps.runs.trace.values import plain
 from vksteps.runs.trace.window import Window
 import vulkan as vk
 
 LARGEST_READBACK = 32 << 20  # of one buffer
 ALL_READBACK = 96 << 20
-MOST_FRAMES = 100  # far more than the script is asked for
+SPARE_ACQUIRES = 100  # far more than time out or find the swapchain out of date
 FIRST_DISTURBED_FRAME = 1
 WRITABLE = (
     vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
@@ -50,54 +51,42 @@ def stop_when_stuck(recorder: Recorder, patience: float) -> None:
 def try_callback(recorder: Recorder) -> None:
     """A right script draws no message, so a mistake in its callback would never show."""
     if recorder.callback:
-        data = vk.VkDebugUtilsMessengerCallbackDataEXT(pMessageIdName="test", pMessage="A test.")
-        severity = vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT
-        kinds = vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()), suppress(SystemExit):
-            recorder.callback(severity, kinds, vk.ffi.addressof(data), vk.ffi.NULL)
+            send_message(recorder.callback, "A test.")
 
 
 def note_devices(recorder: Recorder) -> None:
-    query = vk.vkGetPhysicalDeviceProperties.__wrapped__
-
     def note(args: dict[str, Any], devices: list[Any]) -> None:
-        answers = map(query, devices)
+        answers = map(untraced.vkGetPhysicalDeviceProperties, devices)
         recorder.event("devices", *((each.deviceName, each.driverVersion) for each in answers))
 
     recorder.after["vkEnumeratePhysicalDevices"] = note
 
 
-def direct_window(recorder: Recorder, window: Window, disturb: bool) -> None:
-    """Tie GLFW's clock to the frame, end an endless loop, and if asked play the user."""
-    import glfw
-
+def stop_when_endless(recorder: Recorder, window: Window) -> None:
     def before_acquiring(args: dict[str, Any], result: Any) -> None:
-        if next(attempts) > MOST_FRAMES:
+        if next(attempts) > window.limit + SPARE_ACQUIRES:
             recorder.event("endless", window.frames, recorder.place()[0])
             os._exit(1)
 
     attempts = itertools.count(1)
     recorder.before["vkAcquireNextImageKHR"] = before_acquiring
-    glfw.get_time = lambda: window.frames / 60
-    if disturb:
-        User(window, glfw)
-        _trouble_acquiring()
 
 
-def _trouble_acquiring() -> None:
+def trouble_acquiring() -> None:
     """Give the two answers that a real window system gives now and then."""
-    acquire, attempts = vk.vkAcquireNextImageKHR, itertools.count(1)
 
-    def vkAcquireNextImageKHR(*args: Any, **kwargs: Any) -> Any:
+    def answer(acquire: Function, args: dict[str, Any]) -> Any:
         attempt = next(attempts)
         if attempt == 4:
             raise vk.VkErrorOutOfDateKhr
-        index = acquire(*args, **kwargs)
+        index = acquire()
         if attempt == 3:
             raise vk.VkSuboptimalKhr
         return index
 
-    vk.vkAcquireNextImageKHR = vkAcquireNextImageKHR
+    attempts = itertools.count(1)
+    intercept({"vkAcquireNextImageKHR": answer})
 
 
 class User:
@@ -130,7 +119,10 @@ class User:
     def _resize(self) -> None:
         width, height = self.glfw.get_window_size(self.window.handle)
         self.glfw.set_window_size(self.window.handle, width + 80, height * 3 // 4)
-        self.glfw.get_window_size(self.window.handle)  # waits until the window system has done it
+        for _ in range(500):  # a window manager answers in its own time
+            if self.glfw.get_window_size(self.window.handle) != (width, height):
+                break
+            time.sleep(0.01)
         self._send("cursor_pos", *self.position)
 
     def _press(self) -> None:

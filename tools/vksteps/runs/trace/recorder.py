@@ -14,14 +14,14 @@ from types import FrameType
 from typing import Any
 
 from vksteps.runs.trace import CALLS, EVENTS, LAYER_SETTINGS, values
+from vksteps.runs.trace.hooks import Function, named, wrap_all
 import vulkan as vk
 
 MOST_CALLS = 500_000  # so that an endless loop cannot fill the disk
 _MAKERS = ("vkCreate", "vkAllocate", "glfwCreate")
-_SERIOUS = 0x100 | 0x1000  # a warning or an error
-_VALIDATION = 0x2
+_WARNING = vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT  # an error's bit is higher
+_VALIDATION = vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT
 
-Function = Callable[..., Any]
 Watcher = Callable[[dict[str, Any], Any], None]
 
 
@@ -34,16 +34,20 @@ class Recorder:
         self.count = 0
         self._threads: dict[int, int] = {}
         self.callback: Function | None = None  # the script's own, for validation messages
+        self.listener: Function | None = None  # which notes a message, and hands it to that
+        # Given a message, returns what to tell the layer in the script's place, or None.
+        self.catch: Callable[[str], bool | None] = lambda message: None
         self.before: dict[str, Watcher] = {}  # by the name of a call
         self.after: dict[str, Watcher] = {}
 
     def install(self) -> None:
-        for name, function in list(vars(vk).items()):
-            if name.endswith("ProcAddr") and name.startswith("vkGet"):
-                setattr(vk, name, self._wrap_lookup(function))
-            elif name.startswith("vk") and callable(function):
-                setattr(vk, name, self.wrap(name, function))
+        wrap_all(self.wrap)
         self._listen_to_validation()
+
+    def trace_surfaces(self, glfw: Any) -> None:
+        glfw.create_window_surface = self.wrap(
+            "glfwCreateWindowSurface", glfw.create_window_surface
+        )
 
     def event(self, kind: str, *details: Any) -> None:
         self._events.write(pickle.dumps((kind, *details)))
@@ -62,14 +66,13 @@ class Recorder:
         return tuple(lines), function
 
     def wrap(self, name: str, function: Function) -> Function:
-        parameters = cache(lambda: list(inspect.signature(function).parameters))
         makes = name.startswith(_MAKERS)
 
         @wraps(function)
         def traced(*args: Any, **kwargs: Any) -> Any:
             if self.count >= MOST_CALLS:
                 return function(*args, **kwargs)
-            given = dict(zip(parameters(), args, strict=False), **kwargs)
+            given = named(function, args, kwargs)
             with self._lock:
                 copied = {key: values.argument(key, value) for key, value in given.items()}
                 if name == "vkCreateInstance":
@@ -103,14 +106,6 @@ class Recorder:
             if kept is not None or error:
                 self._calls.write(pickle.dumps((index, created, kept, error)))
 
-    def _wrap_lookup(self, look_up: Function) -> Function:
-        @wraps(look_up)
-        def traced(*args: Any, **kwargs: Any) -> Function:
-            function = look_up(*args, **kwargs)
-            return self.wrap(kwargs.get("pName") or args[1], function)
-
-        return traced
-
     def _listen_to_validation(self) -> None:
         """Hear every message, whatever the script's own callback does with it."""
         describe = vk.VkDebugUtilsMessengerCreateInfoEXT
@@ -121,14 +116,23 @@ class Recorder:
             self.callback = callback = fields.get("pfnUserCallback")
 
             def listen(severity: int, kinds: int, data: Any, user_data: Any) -> Any:
-                if severity & _SERIOUS and kinds & _VALIDATION:
-                    message = values.plain(data.pMessage)
+                message = values.plain(data.pMessage)
+                if (answer := self.catch(message)) is not None:
+                    return answer
+                if severity >= _WARNING and kinds & _VALIDATION:
                     self.event("message", message, self.place()[0], self.count - 1)
                 return callback and callback(severity, kinds, data, user_data)
 
-            return describe(**{**fields, "pfnUserCallback": callback and listen})
+            self.listener = callback and listen
+            return describe(**{**fields, "pfnUserCallback": self.listener})
 
         vk.VkDebugUtilsMessengerCreateInfoEXT = describe_listener
+
+
+def send_message(callback: Function, text: str) -> None:
+    """Call a debug callback as the validation layer does."""
+    data = vk.VkDebugUtilsMessengerCallbackDataEXT(pMessageIdName="vksteps", pMessage=text)
+    callback(_WARNING, _VALIDATION, vk.ffi.addressof(data), vk.ffi.NULL)
 
 
 @cache

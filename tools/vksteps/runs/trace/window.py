@@ -1,56 +1,118 @@
-"""Follow a script's window, and grab its pixels as it closes."""
+"""Keep a script's window off the screen, and close it as a user would.
 
-from __future__ import annotations
+Where there is a display the window is a hidden one, which every driver can present to. Where there
+is none it lives on GLFW's null platform, and its surface comes from VK_EXT_headless_surface.
+"""
 
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder
 import os
-from pathlib import Path
+import re
+import sys
 import time
 from typing import Any
+import warnings
 
-from vksteps.runs.trace.recorder import Recorder
+from vksteps.remedies import remedy
+from vksteps.runs.display import has_display
+from vksteps.runs.trace import FRAMES
+from vksteps.runs.trace.hooks import Function, intercept, untraced
+import vulkan as vk
 
-SETTLING = 0.06  # seconds
-MOST_SETTLED = 4  # a run with more swapchains than this is about resizing, not its last frame
+IDLE_ROUNDS = 10  # of a loop that presents nothing; a slow first acquire takes a few
+_HEADLESS = ["VK_KHR_surface", "VK_EXT_headless_surface"]
+_SHOWING = ("show_window", "focus_window", "iconify_window", "restore_window", "maximize_window")
 
 
 class Window:
-    def __init__(self, recorder: Recorder, picture: Path | None) -> None:
-        import glfw
-
-        self.picture = picture
+    def __init__(self, limit: int = FRAMES) -> None:
+        """A script that is given --frames has to close by itself, and `limit` is that number."""
+        given = re.search(r"(?:^| )--frames[ =](\d+)", " ".join(sys.argv[1:]))
+        self.limit, self.closes_itself = int(given[1]) if given else limit, bool(given)
         self.handle: Any = None
-        self.frames = self.swapchains = 0
-        create = recorder.wrap("glfwCreateWindowSurface", glfw.create_window_surface)
+        self.frames = self._rounds = 0
+        self.on_import: list[Function] = [self.hide]  # each is handed GLFW
+        self.on_open: Callable[[], None] = lambda: None
 
-        def create_window_surface(instance: Any, window: Any, allocator: Any, surface: Any) -> Any:
-            self.handle = window
-            return create(instance, window, allocator, surface)
+    def watch(self) -> None:
+        """Take GLFW over when it is imported, which most scripts never do."""
+        os.environ["PYGLFW_LIBRARY_VARIANT"] = "x11"  # Wayland takes no frames of a hidden window
+        intercept({"vkQueuePresentKHR": self._count_frame})
+        sys.meta_path.insert(0, self)
 
+    def find_spec(self, name: str, *details: Any) -> ModuleSpec | None:
+        spec: Any = PathFinder.find_spec(name) if name == "glfw" else None
+        if spec:
+            execute = spec.loader.exec_module
+            spec.loader.exec_module = lambda glfw: [f(glfw) for f in (execute, *self.on_import)]
+        return spec
+
+    def hide(self, glfw: Any) -> None:
+        init, create, should_close = glfw.init, glfw.create_window, glfw.window_should_close
+        surface_extensions = glfw.get_required_instance_extensions
+        create_surface = glfw.create_window_surface
+
+        def is_headless() -> bool:
+            return glfw.get_platform() == glfw.PLATFORM_NULL
+
+        def init_unseen() -> int:
+            glfw.init_hint(glfw.COCOA_MENUBAR, False)  # or macOS would put an icon in the Dock
+            if has_display():  # which may be one that is gone, or Wayland with no X server
+                with suppress(glfw.GLFWError), warnings.catch_warnings(action="ignore"):
+                    if init():
+                        return True
+            glfw.init_hint(glfw.PLATFORM, glfw.PLATFORM_NULL)
+            return init()
+
+        def create_window(width: int, height: int, title: str, monitor: Any, share: Any) -> Any:
+            # A frame sets a least width, and a dense screen would change the picture's size.
+            for hint in ("VISIBLE", "MAXIMIZED", "DECORATED", "SCALE_FRAMEBUFFER"):
+                glfw.window_hint(getattr(glfw, hint), False)
+            self.handle = create(width, height, title, None, share)
+            self.on_open()
+            return self.handle
+
+        def window_should_close(window: Any) -> bool:
+            self._rounds += 1
+            is_done = self.frames >= self.limit and not self.closes_itself
+            is_idle = not self.frames and self._rounds > IDLE_ROUNDS
+            return bool(should_close(window) or is_done or is_idle)
+
+        def wait_events(timeout: float = 0.01) -> None:
+            time.sleep(min(timeout, 0.1))  # no event will come to end a real wait
+            glfw.poll_events()
+
+        def create_window_surface(instance: Any, window: Any, allocator: Any, surface: Any) -> int:
+            if not is_headless():
+                return create_surface(instance, window, allocator, surface)
+            make = untraced.vkGetInstanceProcAddr(instance, "vkCreateHeadlessSurfaceEXT")
+            surface[0] = make(instance, vk.VkHeadlessSurfaceCreateInfoEXT(), allocator)
+            return vk.VK_SUCCESS
+
+        glfw.init, glfw.create_window = init_unseen, create_window
+        glfw.window_should_close = window_should_close
+        glfw.wait_events = glfw.wait_events_timeout = wait_events
         glfw.create_window_surface = create_window_surface
-        recorder.before["vkQueuePresentKHR"] = self._count_frame
-        if picture:
-            recorder.before["vkDestroySwapchainKHR"] = self._let_settle
-            recorder.before["vkDestroySurfaceKHR"] = self._save
+        glfw.get_required_instance_extensions = lambda: (
+            _headless_extensions() if is_headless() else surface_extensions()
+        )
+        glfw.get_time = lambda: self.frames / 60  # so that every run draws the same
+        for name in (*_SHOWING, "set_window_monitor"):
+            setattr(glfw, name, lambda *args, **kwargs: None)
 
-    def _count_frame(self, args: dict[str, Any], result: Any) -> None:
+    def _count_frame(self, present: Function, args: dict[str, Any]) -> None:
+        try:
+            present()
+        except vk.VkSuboptimalKhr:  # the frame was shown all the same
+            self.frames += 1
+            raise
         self.frames += 1
 
-    def _let_settle(self, args: dict[str, Any], result: Any) -> None:
-        """A swapchain drops the frames that it has yet to show when it is destroyed."""
-        self.swapchains += 1
-        if self.frames and self.swapchains <= MOST_SETTLED:
-            before, now = b"", self._grab().tobytes()
-            while before != now:
-                time.sleep(SETTLING)
-                before, now = now, self._grab().tobytes()
 
-    def _save(self, args: dict[str, Any], result: Any) -> None:
-        if self.frames:
-            self._grab().save(self.picture, compress_level=3)
-
-    def _grab(self) -> Any:
-        import glfw
-        from PIL import ImageGrab
-
-        (x, y), (w, h) = glfw.get_window_pos(self.handle), glfw.get_window_size(self.handle)
-        return ImageGrab.grab((x, y, x + w, y + h), xdisplay=os.environ["DISPLAY"])
+def _headless_extensions() -> list[str]:
+    listed = untraced.vkEnumerateInstanceExtensionProperties(None)
+    # With neither there is no driver at all, and vkCreateInstance will say so.
+    if {each.extensionName for each in listed} & {*_HEADLESS} == {_HEADLESS[0]}:
+        sys.exit(f"There is no display, and the driver lacks {_HEADLESS[1]}. {remedy('display')}")
+    return [*_HEADLESS]

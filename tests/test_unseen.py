@@ -1,0 +1,137 @@
+"""An unattended window stays off the screen, closes by itself, and still gives its picture."""
+
+import re
+
+from checks import assert_clean, assert_torn_down, calls_to
+from desktop import desktop
+from hypothesis import given
+from hypothesis import strategies as st
+import numpy as np
+import pytest
+from reference import is_quad
+from simulated import simulate
+from vksteps import support  # noqa: F401  repairs the binding
+from vksteps.runs import Probe, read_pixels
+from vksteps.runs.trace.snapshots import channels_of, save_pixels
+import vulkan as vk
+
+SMALL = ("--size", "64x48")
+OPEN = '    return glfw.create_window(*size, "vksteps", None, None)'
+ASK_IF_MAPPED = """\
+    window = glfw.create_window(*size, "vksteps", None, None)
+    glfw.show_window(window)
+    stack.callback(lambda: print("Mapped:", glfw.get_window_attrib(window, glfw.VISIBLE)))
+    print("On X11:", glfw.get_platform() == glfw.PLATFORM_X11)
+    return window"""
+
+
+def test_nothing_is_mapped_on_the_users_display_and_the_picture_is_the_same(
+    run_chapter, vksteps, write_book, book
+):
+    """GLFW asks the X server for the window's map state."""
+    edits, user = [(OPEN, ASK_IF_MAPPED)], Probe(60, disturb=True)
+    chapter = book.chapter("06")
+    files = {chapter.where(chapter.path_of(name)): text for name, text in chapter.files.items()}
+    script = "chapters/06_swapchain/main.py"
+    root = write_book(files | {script: files[script].replace(*edits[0])}).root
+    with desktop() as screen:
+        env = {"DISPLAY": screen.env["DISPLAY"]}
+        hidden = run_chapter("06", *SMALL, edits=edits, env=env, probe=user)
+        every = vksteps("--book", root, "run", "--", *SMALL, env=env).stdout
+        alone = vksteps("--book", root, "run", "06", "--", "--frames", 1, env=env).stdout
+    gone = run_chapter("06", *SMALL, edits=edits, env=env, probe=user)
+    assert "Mapped: 1" in alone
+    for output in (hidden.output, every):
+        assert "On X11: True" in output and "Mapped: 0" in output, output
+    assert "On X11: False" in gone.output
+    for run in (hidden, gone):
+        assert_clean(run)
+        assert "Presented 6 frames" in run.output and run.pixels.shape == (36, 144, 4)
+    assert is_quad(hidden.pixels) and (hidden.pixels == gone.pixels).all()
+
+
+def test_the_trace_shows_nothing_of_the_copy(run_chapter):
+    run = run_chapter("06", *SMALL)
+    assert_torn_down(run)
+    info = calls_to(run, "vkCreateSwapchainKHR")[0].args["pCreateInfo"]
+    assert (info["imageUsage"], info["clipped"]) == (vk.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT, 1)
+    assert not calls_to(run, "vkCmdCopyImageToBuffer") and is_quad(run.pixels)
+
+
+@pytest.mark.parametrize(("args", "frames"), [((), 3), (("--frames=5",), 5)])
+def test_the_picture_is_the_last_frame_and_the_clock_follows_the_frames(run_chapter, args, frames):
+    edit = ("float32=[0, 0, 0, 1]", "float32=[glfw.get_time(), 0, 0, 1]")
+    run = run_chapter("06", *SMALL, *args, edits=[edit], frames=3, **simulate("minimum"))
+    assert_clean(run)
+    assert run.pixels[0, 0, 0] == pytest.approx((frames - 1) / 60 * 255, abs=1)  # it is UNORM
+
+
+TO_PRESENT = "    image_barrier(commands, target, COLOR_WRITE, PRESENT)\n"
+MISTAKES = {
+    "no semaphore": ("        pWaitSemaphores=[swapchain.drawn[index]],\n", ""),
+    "the wrong layout": (TO_PRESENT, ""),
+    "no wait for the fence": ("    wait_for(gpu, frame.finished)\n", ""),
+    "no wait at the end": ("stack.callback(vk.vkDeviceWaitIdle, gpu.device)", "pass"),
+    "no wait for the image": ("stageMask=ACQUIRED.stage", "stageMask=TRANSFER_READ.stage"),
+}
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_validation_says_the_same_with_the_copy_as_without(run_chapter, mistake):
+    def said(run):
+        calls = [re.match(r"\w+", message)[0] for message in run.messages]
+        return calls, [lines for _, lines, _ in run.events("message")]
+
+    edits = [MISTAKES[mistake]]
+    # The copy is of the frame that --frames names, which this script never reaches.
+    never = ("draw, args.frames)", "draw, 3)")
+    copied = run_chapter("06", *SMALL, edits=edits, frames=3)
+    plain = run_chapter("06", *SMALL, "--frames", 99, edits=[*edits, never])
+    assert plain.messages and not plain.pictures
+    assert said(copied) == said(plain)
+
+
+def test_reading_an_image_without_the_usage_for_it_is_still_reported(run_chapter):
+    read = (
+        "    image_barrier(commands, target, COLOR_WRITE, TRANSFER_READ)\n"
+        "    copy = create_buffer(ExitStack(), gpu, 2**16, vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT)\n"
+        "    where = TRANSFER_READ.layout, copy.handle, 1, [describe_copy(target)]\n"
+        "    vk.vkCmdCopyImageToBuffer(commands, target.handle, *where)\n"
+        "    image_barrier(commands, target, TRANSFER_READ, PRESENT)\n"
+    )
+    run = run_chapter("06", *SMALL, edits=[(TO_PRESENT, read)], frames=1)
+    assert "without VK_IMAGE_USAGE_TRANSFER_SRC_BIT" in run.messages[0]
+
+
+def test_a_window_of_another_module_closes_though_nothing_is_drawn(run_code):
+    loop = (
+        "from glfw.GLFW import *\n"
+        "glfwInit()\n"
+        "glfwWindowHint(GLFW_CLIENT_API, GLFW_NO_API)\n"
+        "window = glfwCreateWindow(64, 64, 'mine', None, None)\n"
+        "while not glfwWindowShouldClose(window):\n"
+        "    glfwWaitEvents()\n"
+    )
+    run = run_code({"main.py": "import other\n", "other.py": loop}, timeout=60)
+    assert_clean(run)
+    assert run.events("window")
+    talk = run_code("import sys\nprint('glfw' in sys.modules, sys.argv)  # --frames\n")
+    assert talk.output == "False ['main.py']\n" and not talk.events("window")
+
+
+@given(st.tuples(*[st.integers(0, 255)] * 3))
+def test_each_format_of_a_screen_gives_the_same_colour(tmp_path_factory, color):
+    red, green, blue = color
+    r10, g10, b10 = (round(each * 1023 / 255) for each in color)
+    texels = {
+        vk.VK_FORMAT_R8G8B8A8_UNORM: bytes([red, green, blue, 0]),
+        vk.VK_FORMAT_B8G8R8A8_SRGB: bytes([blue, green, red, 9]),
+        vk.VK_FORMAT_A8B8G8R8_SRGB_PACK32: np.uint32(blue << 16 | green << 8 | red),
+        vk.VK_FORMAT_A2R10G10B10_UNORM_PACK32: np.uint32(3 << 30 | r10 << 20 | g10 << 10 | b10),
+        vk.VK_FORMAT_R16G16B16A16_UNORM: np.array([*color, 0], np.uint16) * 257,
+    }
+    path = tmp_path_factory.getbasetemp() / "texel.png"
+    for format, data in texels.items():
+        save_pixels(path, bytes(memoryview(data)), (1, 1), channels_of(format))
+        assert read_pixels(path).tolist() == [[[*color, 255]]], format
+    assert not channels_of(vk.VK_FORMAT_R16G16B16A16_SFLOAT)
