@@ -9,9 +9,11 @@ import sys
 from mypy import build
 from mypy.errors import CompileError
 from mypy.main import process_options
+from vksteps.binding import generator
 
 
 def main() -> int:
+    generator.update()
     sources, options = process_options(sys.argv[1:])
     for source in sources:
         path = Path(source.path or "").resolve().with_suffix("")

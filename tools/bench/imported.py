@@ -31,9 +31,9 @@ def import_array(stack: ExitStack, gpu: Gpu, array: np.ndarray, page: int) -> tu
     needs = vk.vkGetBufferMemoryRequirements(gpu.device, buffer)
     describe = vk.vkGetDeviceProcAddr(gpu.device, "vkGetMemoryHostPointerPropertiesEXT")
     needs.memoryTypeBits &= describe(gpu.device, HOST, pointer).memoryTypeBits
-    chain = vk.VkImportMemoryHostPointerInfoEXT(handleType=HOST, pHostPointer=pointer)
+    imported = vk.VkImportMemoryHostPointerInfoEXT(handleType=HOST, pHostPointer=pointer)
     chain = vk.VkMemoryAllocateFlagsInfo(
-        pNext=chain, flags=vk.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT
+        pNext=imported, flags=vk.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT
     )
     index = find_memory_type(gpu, needs, [vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT])
     memory_info = vk.VkMemoryAllocateInfo(pNext=chain, allocationSize=size, memoryTypeIndex=index)
@@ -53,8 +53,8 @@ def create_imported_trip(
     limits = vk.VkPhysicalDeviceExternalMemoryHostPropertiesEXT()
     vk.vkGetPhysicalDeviceProperties2(physical, vk.VkPhysicalDeviceProperties2(pNext=limits))
     page, tuning = limits.minImportedHostPointerAlignment, chapter(15)
-    chain = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True)
-    chain = vk.VkPhysicalDeviceVulkan12Features(pNext=chain, bufferDeviceAddress=True)
+    newer = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True)
+    chain = vk.VkPhysicalDeviceVulkan12Features(pNext=newer, bufferDeviceAddress=True)
     gpu = create_device(stack, physical, family, [EXTENSION], chain)
     kernel = tuning.create_kernel(stack, gpu, tuning.SCALE)
 

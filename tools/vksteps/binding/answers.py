@@ -1,9 +1,8 @@
 """Copy what Vulkan answers into Python values, which live for as long as they are used."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from vksteps.binding.library import ffi, generated
+from vksteps.binding.library import ffi
 from vksteps.binding.wording import suggest
 
 
@@ -28,13 +27,8 @@ class Answer(dict[str, Any]):
 
 def to_python(value: Any) -> Any:
     """Copy a result out of C memory: structs become Answers, arrays lists, char arrays text."""
-    if type(value) is int:
-        return value
-    if isinstance(value, generated.StrWrap):
-        value = value.obj
     if not isinstance(value, ffi.CData):
-        is_sequence = isinstance(value, Iterable) and not isinstance(value, dict)
-        return [to_python(item) for item in value] if is_sequence else value
+        return value
     ctype = ffi.typeof(value)
     if ctype.kind in ("struct", "union"):
         return Answer({name: to_python(getattr(value, name)) for name, _ in ctype.fields})

@@ -1,90 +1,152 @@
-"""Pass Python arguments to Vulkan's C functions."""
+"""Pass Python arguments to Vulkan's C functions, and return what they write."""
 
 from functools import cache
-import sys
-from types import CodeType
 from typing import Any
 
 from vksteps.binding import deferred, lifetimes
-from vksteps.binding.constants import STRUCTURE_TYPES
-from vksteps.binding.library import ffi
-from vksteps.binding.marshal import UNFIT, array_of, check_length, is_handle, to_pointer
+from vksteps.binding.answers import to_python
+from vksteps.binding.library import ffi, generated
+from vksteps.binding.marshal import UNFIT, Member, array_of, spec_name
+from vksteps.binding.results import exceptions
 from vksteps.binding.wording import mismatch
 
-_CData, _NULL, _typeof, _addressof = ffi.CData, ffi.NULL, ffi.typeof, ffi.addressof
+_CData, _NULL, _typeof = ffi.CData, ffi.NULL, ffi.typeof
 
 
-@cache
-def _parameters(function: Any) -> tuple[list[int], list[tuple[int, Any, Any, int | None]]]:
-    """Return the handles' positions, and each other pointer's position, type, target and count."""
-    handles, pointers = [], []
-    count: int | None = None
-    for position, ctype in enumerate(_typeof(function).args):
-        if ctype.kind == "pointer" and not is_handle(ctype):
-            pointers.append((position, ctype, ctype.item, count))
-            continue
-        count = position if ctype.cname == "uint32_t" else None  # it comes just before its arrays
-        if ctype.kind == "pointer":
-            handles.append(position)
-    return handles, pointers
+class Signature:
+    """A function's parameters, sorted once by the work that each call must do for them."""
+
+    def __init__(self, name: str) -> None:
+        ctype = _typeof(f"PFN_{name}")
+        rows = zip(ctype.args, generated.PARAMETERS[name], strict=True)
+        self.members = [Member(argument, *row) for argument, row in rows]
+        self.names = [each.name for each in self.members]
+        self.returns_code = spec_name(ctype.result) == "VkResult"
+        self.is_dispatched = self.members[0].role == "handle"
+        self.handles: list[int] = []
+        self.pointers: list[tuple[int, Member, int | None]] = []  # with the position of its count
+        self.outputs: list[tuple[int, Member]] = []
+        for position, member in enumerate(self.members):
+            if member.role == "handle":
+                self.handles.append(position)
+            elif member.role != "number":
+                count = self.names.index(member.length) if member.length in self.names else None
+                self.pointers.append((position, member, count))
+            if member.role in ("output", "output data", "count"):
+                self.outputs.append((position, member))
+
+    def needed(self, array: Member, arguments: list[Any]) -> int:
+        return array.needed(dict(zip(self.names, arguments, strict=False)))
 
 
-def _set_structure_type(value: Any, item: Any) -> None:
-    """The binding makes the output structs of `...2` queries with no sType."""
-    structure_type = STRUCTURE_TYPES.get(item.cname.partition("Vk")[2].upper())
-    if structure_type and value and _typeof(value).kind in ("array", "pointer"):
-        for struct in value if _typeof(value).kind == "array" else [value]:
-            struct.sType = struct.sType or structure_type
+signature = cache(Signature)
 
 
-def call(function: Any, *given: Any) -> Any:
+def call(name: str, function: Any, *given: Any) -> Any:
     """Call a C function, holding on to every temporary array until it returns."""
     if deferred.pending:
         deferred.raise_before_call()
-    handles, pointers = _parameters(function)
+    plan = signature(name)
     arguments = [*given]
     keep: list[Any] = []
     try:
-        if given[0] in lifetimes.destroyed:
-            lifetimes.check(given[0], sys._getframe(1).f_code.co_name)
-        for position in handles:
-            if not arguments[position]:
-                if position == 0:
-                    lifetimes.check_null(sys._getframe(1).f_code)
+        if plan.is_dispatched and (not given[0] or given[0] in lifetimes.destroyed):
+            lifetimes.check(given[0], name, plan.members[0])
+        for position in plan.handles:
+            if not given[position]:
                 arguments[position] = _NULL
-        for position, ctype, item, count in pointers:
-            value = arguments[position]
-            if value is None:
+        for position, member, count in plan.pointers:
+            value = given[position]
+            if value is None and member.item:
                 arguments[position] = _NULL
-            elif type(value) is list and len(value) == 1 and isinstance(value[0], _CData):
-                if count and given[count] > 1:  # otherwise cffi makes this array itself, and faster
-                    check_length(value, given[count])
-            elif isinstance(value, _CData) and _typeof(value) is item and item.kind != "pointer":
-                arguments[position] = _addressof(value)
+            elif type(value) is list and _is_one(value, member) and count and given[count] == 1:
+                pass  # cffi makes this array itself, and faster
             else:
-                if isinstance(value, _CData) and item.kind == "struct":
-                    _set_structure_type(value, item)
-                elif count:
-                    check_length(value, given[count])
-                arguments[position] = to_pointer(value, ctype, keep)
-        return function(*arguments)
+                arguments[position] = pointer = member.convert(value, member.ctype, keep)
+                if member.length and value is not _NULL:
+                    needed = given[count] if count else plan.needed(member, arguments)
+                    member.check_length(value, pointer, needed)
+        if plan.outputs:
+            return _call_for_outputs(plan, function, given, arguments)
+        result = function(*arguments)
     except UNFIT:
-        _blame_argument(sys._getframe(1).f_code, function, given)
+        _blame_argument(name, plan, given)
         raise
+    if not plan.returns_code:
+        return result
+    if result:
+        raise exceptions[result]
+    return None
 
 
-def _blame_argument(wrapper: CodeType, function: Any, given: tuple[Any, ...]) -> None:
-    """Convert the arguments one by one, so that an error can name the parameter."""
-    counts = {position: given[count] for position, *_, count in _parameters(function)[1] if count}
-    arguments = zip(wrapper.co_varnames, _typeof(function).args, given, strict=False)
-    for position, (name, ctype, value) in enumerate(arguments):
-        try:
-            check_length(value, counts.get(position, 0))
-            if is_handle(ctype):
-                ffi.new(array_of(ctype), [value or _NULL])
-            elif ctype.kind == "pointer":
-                ffi.new(array_of(ctype), [to_pointer(value, ctype, [])])
+def _is_one(items: list[Any], member: Member) -> bool:
+    is_one = len(items) == 1 and isinstance(items[0], _CData) and _typeof(items[0]) is member.item
+    return is_one and member.role == "pointer"
+
+
+def _call_for_outputs(
+    plan: Signature, function: Any, given: tuple[Any, ...], arguments: list[Any]
+) -> Any:
+    """Make room for the outputs that were left out and return them, or else the last one given."""
+    missing, asks_for_count = [], False
+    for position, member in plan.outputs:
+        if arguments[position]:
+            _set_structure_type(arguments[position], member)
+            if member.role == "count":  # the script makes the two calls itself, as C does
+                break
+        elif given[position] is None or not member.optional:  # ffi.NULL declines an optional one
+            if member.role == "count":
+                asks_for_count = True
             else:
-                ffi.new(array_of(ctype), [value])
+                missing.append((position, member))
+            if not member.length:
+                arguments[position] = _new(member, 1)
+    if asks_for_count and (code := function(*arguments)):
+        raise exceptions[code]
+    for position, member in missing:
+        if member.length:
+            arguments[position] = _new(member, plan.needed(member, arguments))
+    if code := function(*arguments):
+        raise exceptions[code]
+    if not missing:
+        last, pointer = given[-1], arguments[-1]
+        if isinstance(last, (list, tuple, dict)):  # Vulkan wrote into a copy of it
+            return to_python(pointer[0] if isinstance(last, dict) else pointer)
+        return to_python(last)
+    answers = [_answer(plan, member, arguments[at], arguments) for at, member in missing]
+    return answers[0] if len(answers) == 1 else tuple(answers)
+
+
+def _new(member: Member, count: int) -> Any:
+    array = ffi.new(array_of(member.item), count)
+    _set_structure_type(array, member)
+    return array
+
+
+def _set_structure_type(pointer: Any, member: Member) -> None:
+    """Vulkan reads the sType even of a struct that it fills in."""
+    if member.structure_type:
+        for struct in pointer if _typeof(pointer).kind == "array" else [pointer]:
+            struct.sType = struct.sType or member.structure_type
+
+
+def _answer(plan: Signature, member: Member, array: Any, arguments: list[Any]) -> Any:
+    if not member.length:
+        return to_python(array[0])
+    count = plan.needed(member, arguments)  # the second of two calls may have lowered it
+    return ffi.buffer(array)[:count] if member.in_bytes else to_python(array[0:count])
+
+
+def _blame_argument(name: str, plan: Signature, given: tuple[Any, ...]) -> None:
+    """Convert the arguments one by one, so that an error can name the parameter."""
+    arguments: list[Any] = []
+    keep: list[Any] = []
+    for member, value in zip(plan.members, given, strict=True):
+        try:
+            is_null = member.item and (value is None or value is _NULL)
+            arguments.append(_NULL if is_null else member.convert(value, member.ctype, keep))
+            ffi.new(array_of(member.ctype), arguments[-1:])
+            if member.length and not is_null:
+                member.check_length(value, arguments[-1], plan.needed(member, arguments))
         except UNFIT as error:
-            raise mismatch(f"{wrapper.co_name}: {name}", ctype, value, error) from None
+            raise mismatch(f"{name}: {member.name}", member.ctype, value, error) from None

@@ -1,112 +1,63 @@
-"""Repairs to the `vulkan` package, so that natural Python is safe."""
+"""Install the repairs, and add to single functions what the registry cannot say."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from functools import wraps
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
-from vksteps.binding import calls, constants, lifetimes, results, structs
-from vksteps.binding.answers import to_python
-from vksteps.binding.library import ffi, generated, lib, publish
+from vksteps.binding import calls, lifetimes, names, printing, results, structs
+from vksteps.binding.library import ffi, generated, lib, publish, vulkan
 from vksteps.binding.wording import suggest
 
 Function = Callable[..., Any]
-
-# The loader exports these window functions beside the core ones, so C calls them directly too.
-WINDOW_FUNCTIONS = (
-    "vkAcquireNextImageKHR",
-    "vkCreateSwapchainKHR",
-    "vkDestroySurfaceKHR",
-    "vkDestroySwapchainKHR",
-    "vkGetPhysicalDeviceSurfaceCapabilitiesKHR",
-    "vkGetPhysicalDeviceSurfaceFormatsKHR",
-    "vkGetPhysicalDeviceSurfacePresentModesKHR",
-    "vkGetPhysicalDeviceSurfaceSupportKHR",
-    "vkGetSwapchainImagesKHR",
-    "vkQueuePresentKHR",
-)
-_QUERIES = (
-    "vkAllocate",
-    "vkCreateComputePipelines",
-    "vkCreateGraphicsPipelines",
-    "vkCreateRayTracingPipelines",
-    "vkEnumerate",
-    "vkGet",
-)
-_MAKERS = generated._instance_ext_funcs | generated._device_ext_funcs
-_original = SimpleNamespace(**{name: f for name, f in vars(generated).items() if name[0] == "v"})
 
 layers_found: list[str] = []  # by the script's last query
 
 
 def repair() -> None:
-    constants.repair()
+    names.repair()
     results.repair()
-    vars(generated).update(_new=structs.new_struct, _callApi=calls.call, len=structs.count_items)
-    publish({n: _copying(f) for n, f in vars(_original).items() if n.startswith(_QUERIES)})
-    for name in WINDOW_FUNCTIONS:
-        with suppress(AttributeError):  # a loader built without window support
-            publish({name: _extension_function(name, getattr(lib, name))})
+    printing.repair()
+    vars(generated).update(call=calls.call, build=structs.build, lib=lib)
+    publish({name: getattr(generated, name) for name in generated.EXPORTED})
     publish({name: function for name, function in globals().items() if name.startswith("vk")})
 
 
-def _copying(query: Function) -> Function:
-    @wraps(query)
-    def copying_query(*args: Any, **kwargs: Any) -> Any:
-        return to_python(query(*args, **kwargs))
+def bind(name: str, address: Any) -> Function:
+    """Copy a generated function, and give the copy a `lib` that holds just this address."""
+    function = getattr(generated, name)
+    own_lib = SimpleNamespace(**{name: ffi.cast(f"PFN_{name}", address)})
+    scope = {"__name__": generated.__name__, "call": calls.call, "lib": own_lib}
+    return FunctionType(function.__code__, scope, argdefs=function.__defaults__)
 
-    return copying_query
 
-
-def _extension_function(name: str, address: Any) -> Function:
+def _looked_up(name: str, address: Any) -> Function:
+    is_known = name in generated.PARAMETERS
     if not address:
-        advice = "; is its extension enabled?" if name in _MAKERS else suggest(name, _MAKERS)
-        raise generated.ProcedureNotFoundError(f"{name} was not found{advice}")
-    if name not in _MAKERS:
+        advice = "; is its extension enabled?" if is_known else suggest(name, generated.PARAMETERS)
+        raise vulkan.ProcedureNotFoundError(f"{name} was not found{advice}")
+    if not is_known:
         core = name.removesuffix("KHR").removesuffix("EXT")
-        advice = f"; call vk.{core}" if hasattr(generated, core) else ""
-        raise generated.ExtensionNotSupportedError(f"the binding cannot look up {name}{advice}")
-    function = _MAKERS[name](ffi.cast(f"PFN_{name}", address))
-    return _copying(function) if name.startswith(_QUERIES) else function
+        advice = f"; call vk.{core}" if core in generated.EXPORTED else ""
+        raise vulkan.ExtensionNotSupportedError(f"the binding cannot look up {name}{advice}")
+    return globals().get(name) or bind(name, address)
 
 
-# Each function from here on replaces the package's function of the same name.
+# Each function from here on takes the place of the generated one of the same name.
 
 
 def vkGetInstanceProcAddr(instance: Any, pName: str) -> Function:
-    address = generated._callApi(lib.vkGetInstanceProcAddr, instance, pName)
-    return _extension_function(pName, address)
+    return _looked_up(pName, generated.vkGetInstanceProcAddr(instance, pName))
 
 
 def vkGetDeviceProcAddr(device: Any, pName: str) -> Function:
-    return _extension_function(pName, generated._callApi(lib.vkGetDeviceProcAddr, device, pName))
+    return _looked_up(pName, generated.vkGetDeviceProcAddr(device, pName))
 
 
-def vkEnumerateInstanceLayerProperties() -> Any:
-    layers = to_python(_original.vkEnumerateInstanceLayerProperties())
-    layers_found[:] = [each.layerName for each in layers]
+def vkEnumerateInstanceLayerProperties(pPropertyCount: Any = None, pProperties: Any = None) -> Any:
+    layers = generated.vkEnumerateInstanceLayerProperties(pPropertyCount, pProperties)
+    if pPropertyCount is None:
+        layers_found[:] = [each.layerName for each in layers]
     return layers
-
-
-def vkGetBufferDeviceAddress(device: Any, pInfo: Any) -> int:
-    return generated._callApi(lib.vkGetBufferDeviceAddress, device, pInfo)
-
-
-def vkGetBufferOpaqueCaptureAddress(device: Any, pInfo: Any) -> int:
-    return generated._callApi(lib.vkGetBufferOpaqueCaptureAddress, device, pInfo)
-
-
-def vkGetDeviceMemoryOpaqueCaptureAddress(device: Any, pInfo: Any) -> int:
-    return generated._callApi(lib.vkGetDeviceMemoryOpaqueCaptureAddress, device, pInfo)
-
-
-def vkGetPipelineCacheData(device: Any, pipelineCache: Any) -> bytes:
-    query, size = lib.vkGetPipelineCacheData, ffi.new("size_t*")
-    results.check(generated._callApi(query, device, pipelineCache, size, None))
-    data = bytearray(size[0])
-    results.check(generated._callApi(query, device, pipelineCache, size, data))
-    return bytes(data[: size[0]])
 
 
 # vkMapMemory returns a buffer with a length, so VK_WHOLE_SIZE needs the allocation's size.
@@ -114,48 +65,48 @@ _sizes: dict[Any, int] = {}
 
 
 def vkAllocateMemory(device: Any, pAllocateInfo: Any, pAllocator: Any, pMemory: Any = None) -> Any:
-    result = _original.vkAllocateMemory(device, pAllocateInfo, pAllocator, pMemory)
+    result = generated.vkAllocateMemory(device, pAllocateInfo, pAllocator, pMemory)
     _sizes[pMemory[0] if pMemory else result] = pAllocateInfo.allocationSize
     return result
 
 
 def vkFreeMemory(device: Any, memory: Any, pAllocator: Any) -> None:
     _sizes.pop(memory, None)
-    _original.vkFreeMemory(device, memory, pAllocator)
+    generated.vkFreeMemory(device, memory, pAllocator)
 
 
 def vkMapMemory(device: Any, memory: Any, offset: int, size: int, flags: int) -> Any:
-    if size == generated.VK_WHOLE_SIZE:
+    if size == vulkan.VK_WHOLE_SIZE:
         size = _sizes[memory] - offset
-    return _original.vkMapMemory(device, memory, offset, size, flags)
+    return ffi.buffer(generated.vkMapMemory(device, memory, offset, size, flags), size)
 
 
 def vkCreateInstance(pCreateInfo: Any, pAllocator: Any, pInstance: Any = None) -> Any:
-    result = _original.vkCreateInstance(pCreateInfo, pAllocator, pInstance)
+    result = generated.vkCreateInstance(pCreateInfo, pAllocator, pInstance)
     lifetimes.note_created(pInstance[0] if pInstance else result)
     return result
 
 
 def vkDestroyInstance(instance: Any, pAllocator: Any) -> None:
-    _original.vkDestroyInstance(instance, pAllocator)
+    generated.vkDestroyInstance(instance, pAllocator)
     lifetimes.note_destroyed(instance)
 
 
 def vkCreateDevice(
     physicalDevice: Any, pCreateInfo: Any, pAllocator: Any, pDevice: Any = None
 ) -> Any:
-    result = _original.vkCreateDevice(physicalDevice, pCreateInfo, pAllocator, pDevice)
+    result = generated.vkCreateDevice(physicalDevice, pCreateInfo, pAllocator, pDevice)
     lifetimes.note_created(pDevice[0] if pDevice else result)
     return result
 
 
 def vkDestroyDevice(device: Any, pAllocator: Any) -> None:
-    _original.vkDestroyDevice(device, pAllocator)
+    generated.vkDestroyDevice(device, pAllocator)
     lifetimes.note_destroyed(device)
 
 
 def vkAllocateCommandBuffers(device: Any, pAllocateInfo: Any, pCommandBuffers: Any = None) -> Any:
-    result = _original.vkAllocateCommandBuffers(device, pAllocateInfo, pCommandBuffers)
+    result = generated.vkAllocateCommandBuffers(device, pAllocateInfo, pCommandBuffers)
     buffers = [result[index] for index in range(pAllocateInfo.commandBufferCount)]
     for buffer in buffers:
         lifetimes.note_created(buffer, (device, pAllocateInfo.commandPool))
@@ -166,4 +117,4 @@ def vkDestroyCommandPool(device: Any, commandPool: Any, pAllocator: Any) -> None
     # First, since another thread may get the same addresses as soon as they are free.
     for buffer in lifetimes.buffers_of((device, commandPool)):
         lifetimes.note_destroyed(buffer)
-    _original.vkDestroyCommandPool(device, commandPool, pAllocator)
+    generated.vkDestroyCommandPool(device, commandPool, pAllocator)

@@ -1,22 +1,33 @@
-"""Load the `vulkan` package, which loads the Vulkan loader."""
+"""Load the `vulkan` package, which loads the Vulkan loader, and what was generated for it."""
 
+from importlib import import_module
 import sys
+from types import ModuleType
+from typing import Any
 
+from vksteps.binding import generator
 from vksteps.remedies import remedy
 
 try:
-    import vulkan
-    from vulkan import _vulkan as generated
+    vulkan: Any = import_module("vulkan")
 except OSError:
     sys.exit(f"The Vulkan loader was not found. {remedy('loader')}")
 
-__all__ = ["ffi", "generated", "lib", "publish", "vulkan"]
 
-ffi = generated.ffi
-lib = generated.lib
+def _load_generated() -> Any:
+    name = "vksteps.binding.generated"
+    try:
+        generator.update()
+    except OSError:  # out of date, in a folder that cannot be written: slow, but right
+        module = ModuleType(name)
+        exec(compile(generator.generate()[generator.MODULE], "<generated>", "exec"), vars(module))
+        return module
+    return import_module(name)
 
 
-def publish(names: dict[str, object]) -> None:
-    """Define names both for scripts and for the generated code behind them."""
+ffi, lib = vulkan.ffi, vulkan.lib
+generated = _load_generated()
+
+
+def publish(names: dict[str, Any]) -> None:
     vars(vulkan).update(names)
-    vars(generated).update(names)

@@ -4,10 +4,10 @@ The loader follows the first handle of each call to find the driver. If that han
 null, the process crashes before the validation layer can say a word.
 """
 
-from types import CodeType
 from typing import Any
 
 from vksteps.binding.library import ffi
+from vksteps.binding.marshal import Member
 
 destroyed: dict[Any, Any] = {}  # the type of each, since another kind may get the same address
 _pools: dict[Any, tuple[Any, Any]] = {}  # the device and pool of each living command buffer
@@ -29,16 +29,14 @@ def buffers_of(pool: tuple[Any, Any]) -> list[Any]:
     return [buffer for buffer, home in _pools.copy().items() if home == pool]
 
 
-def check(handle: Any, call: str) -> None:
-    if destroyed.get(handle) is ffi.typeof(handle):
+def check(handle: Any, call: str, parameter: Member) -> None:
+    if not handle:
+        if not parameter.optional:
+            raise TypeError(f"{call}: {parameter.name} is None. Is a `return` missing?")
+    elif destroyed.get(handle) is ffi.typeof(handle):
         if ffi.typeof(handle) is ffi.typeof("VkCommandBuffer"):
             what, hint = "command buffer", "Is the line indented inside its `with` block?"
         else:
             what = "device" if ffi.typeof(handle) is ffi.typeof("VkDevice") else "instance"
             hint = "Look for stack.callback(destroy(x)), or a line after the end of its `with`."
         raise ReferenceError(f"{call}: this {what} is already destroyed. {hint}")
-
-
-def check_null(call: CodeType) -> None:
-    if call.co_name not in ("vkDestroyInstance", "vkDestroyDevice", "vkGetInstanceProcAddr"):
-        raise TypeError(f"{call.co_name}: {call.co_varnames[0]} is None. Is a `return` missing?")

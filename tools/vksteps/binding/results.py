@@ -1,6 +1,6 @@
 """Give every Vulkan result code an exception with a readable message."""
 
-from vksteps.binding.library import ffi, generated, publish
+from vksteps.binding.library import ffi, generated, publish, vulkan
 from vksteps.remedies import remedy
 
 MEANINGS = {
@@ -49,22 +49,20 @@ class _Exceptions(dict[int, type[Exception]]):
     def __missing__(self, code: int) -> type[Exception]:
         spec_name = ffi.typeof("VkResult").elements.get(code, "VK_UNLISTED_RESULT")
         name = spec_name.title().replace("_", "")
-        base = generated.VkError if code < 0 else generated.VkException
-        exception: type[Exception] = getattr(generated, name, None) or type(name, (base,), {})
+        base = vulkan.VkError if code < 0 else vulkan.VkException
+        exception: type[Exception] = vars(vulkan).get(name) or type(name, (base,), {})
         exception.__str__ = lambda self: _describe(code)  # type: ignore[method-assign]
         publish({name: exception})
         self[code] = exception
         return exception
 
 
+exceptions = _Exceptions()
+
+
 def repair() -> None:
-    generated.exception_codes = _Exceptions()
-    for code in ffi.typeof("VkResult").elements:
+    for name, code in ffi.typeof("VkResult").relements.items():  # aliases too
         if code not in (0, 0x7FFFFFFF):
-            generated.exception_codes[code]
-    publish({"exception_codes": generated.exception_codes})
-
-
-def check(result: int) -> None:
-    if result:
-        raise generated.exception_codes[result]
+            publish({name.title().replace("_", ""): exceptions[code]})
+    publish({"exception_codes": exceptions})
+    vars(generated).update({n: vars(vulkan)[n] for n in ("VkError", "VkException", "VkTimeout")})

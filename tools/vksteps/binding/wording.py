@@ -1,10 +1,10 @@
 """Say what is wrong with a name or a value."""
 
 from collections.abc import Iterable
-import re
 from typing import Any
 
 from vksteps.binding.library import ffi
+from vksteps.binding.marshal import Advice, is_handle, spec_name
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:
@@ -17,11 +17,10 @@ def suggest(name: str, choices: Iterable[str]) -> str:
 
 def mismatch(place: str, ctype: Any, value: Any, error: Exception) -> Exception:
     """Return the error for a value that does not fit a field or a parameter."""
-    if type(error) is not TypeError or isinstance(value, list | tuple | dict):
+    is_inside = isinstance(value, list | tuple | dict) and not is_handle(ctype)
+    if isinstance(error, Advice) or (type(error) is TypeError and is_inside):
+        return TypeError(f"{place}: {error}")
+    if type(error) is not TypeError:
         return type(error)(f"{place}: {error}")
-    found = _spec_name(ffi.typeof(value)) if isinstance(value, ffi.CData) else type(value).__name__
-    return TypeError(f"{place} takes {_spec_name(ctype)}, not {found}")
-
-
-def _spec_name(ctype: Any) -> str:
-    return re.sub(r"^(struct|union|enum) |_T \*", "", ctype.cname)
+    found = spec_name(ffi.typeof(value)) if isinstance(value, ffi.CData) else type(value).__name__
+    return TypeError(f"{place} takes {spec_name(ctype)}, not {found}")

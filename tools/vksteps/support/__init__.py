@@ -10,13 +10,19 @@ from vksteps.assets.pictures import load_picture, save_picture, spare_name
 from vksteps.binding.functions import repair
 from vksteps.runtime import interrupts
 from vksteps.runtime.arguments import input_file, output_file, positive, size
+from vksteps.runtime.errors import Failure, ModelError, PictureError, ShaderError, WriteError
 from vksteps.runtime.failures import explain_failures
 from vksteps.runtime.shaders import compile_shader
 from vksteps.runtime.validation import report_missing_layer, report_problem
 
 __all__ = [
+    "Failure",
     "Handle",
+    "ModelError",
+    "PictureError",
+    "ShaderError",
     "Struct",
+    "WriteError",
     "compile_shader",
     "explain_failures",
     "input_file",
@@ -31,7 +37,7 @@ __all__ = [
     "spare_name",
 ]
 
-# The binding has no types of its own, so these two only say what a value is for.
+# For a value of no single type, where vk.VkBuffer and its like will not do.
 Handle = Any  # a Vulkan or GLFW object
 Struct = Any  # a Vulkan struct
 

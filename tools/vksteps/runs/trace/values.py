@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
 from functools import cache
 import hashlib
 from typing import Any
 
-import vulkan as vk
+from vksteps.binding.calls import signature
+from vksteps.binding.library import ffi, generated
+from vksteps.binding.marshal import is_handle, spec_name
+from vksteps.binding.printing import contents, follow
+from vksteps.binding.structs import layout
 
-ffi = vk.ffi
 LARGEST_DATA = 65536  # all that vkCmdUpdateBuffer may take
-
-# A pointer with a plural name is an array, whose length is the last count before it. Except:
-_ARRAYS = {"pImageInfo", "pBufferInfo", "pTexelBufferView", "pWaitDstStageMask"}
-_SINGLE = {"pEnabledFeatures"}
-
-Reader = Callable[[Any], Any]
 
 _names: dict[tuple[str, int], str] = {}
 _counts: Counter[str] = Counter()
@@ -25,9 +21,7 @@ _counts: Counter[str] = Counter()
 
 @cache
 def handle_type(ctype: Any) -> str | None:
-    if ctype.kind == "pointer" and ctype.item.cname.endswith("_T"):
-        return ctype.item.cname.removeprefix("struct ").removesuffix("_T")
-    return None
+    return spec_name(ctype) if is_handle(ctype) else None
 
 
 def name_handle(handle: Any, created: list[str] | None = None, fresh: bool = False) -> str | None:
@@ -44,6 +38,23 @@ def name_handle(handle: Any, created: list[str] | None = None, fresh: bool = Fal
     return _names[key]
 
 
+def arguments(function: str, given: dict[str, Any]) -> dict[str, Any]:
+    """A call's arguments in one form, however the script spelt them: only an array is a list."""
+    copied = {}
+    members = signature(function).members if function in generated.PARAMETERS else []
+    by_name = {member.name: member for member in members}
+    for name, value in given.items():
+        member = by_name.get(name)
+        copy = data(value) if member and member.in_bytes else plain(value)
+        if member and member.role == "pointer" and copy is not None:
+            if member.length and not isinstance(copy, list):
+                copy = [copy]
+            elif not member.length and isinstance(copy, list) and len(copy) == 1:
+                copy = copy[0]
+        copied[name] = copy
+    return copied
+
+
 def argument(name: str, value: Any) -> Any:
     if name in ("pValues", "pData"):
         return data(value)
@@ -56,7 +67,9 @@ def plain(value: Any) -> Any:
     if value is None or type(value) in (int, float, str):
         return value
     if isinstance(value, ffi.CData):
-        return _reader(ffi.typeof(value))(value)
+        return _from_c(value)
+    if isinstance(value, ffi.buffer):
+        return data(value)
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
     if isinstance(value, dict):
@@ -75,77 +88,21 @@ def data(value: Any) -> bytes | None:
     return view.tobytes() if view.nbytes <= LARGEST_DATA else None
 
 
-@cache
-def _reader(ctype: Any) -> Reader:
+def _from_c(value: Any) -> Any:
+    ctype = ffi.typeof(value)
     if handle_type(ctype):
-        return name_handle
-    if ctype.kind in ("struct", "union"):
-        fields = _field_readers(ctype)
-        return lambda struct: {name: read(struct) for name, read in fields}
-    if ctype.kind in ("pointer", "array") and ctype.item.cname == "char":
-        return lambda text: ffi.string(text).decode(errors="replace") if text else None
-    if ctype.kind == "array":
-        return lambda array: [plain(item) for item in array]
-    if ctype.kind == "pointer" and ctype.item.kind != "void":
-        return lambda pointer: plain(pointer[0]) if pointer else None
-    if ctype.kind in ("pointer", "function"):
-        return lambda pointer: "address" if pointer else None
-    return int
+        return name_handle(value)
+    if spec_name(ctype) in generated.FIELDS:
+        fields = contents(value)
+        if code := fields.get("pCode"):  # its digest is enough to tell two shaders apart
+            fields["pCode"] = hashlib.sha1(code).hexdigest()
+        return plain(fields)
+    if ctype.kind == "primitive" or ctype.kind == "enum":
+        return int(value)
+    target = follow(value)
+    return "address" if target is value else plain(target)
 
 
 def array_lengths(ctype: Any) -> dict[str, str]:
-    """For each field of a struct that points to an array, the field that holds its length."""
-    lengths, count = {}, None
-    for name, field in ctype.fields:
-        if name.endswith("Count") and field.type.kind == "primitive":
-            count = name
-        elif count and field.type.kind == "pointer" and name.startswith("p"):
-            plural = name.endswith("s") and name not in _SINGLE
-            if (plural or name in _ARRAYS) and not handle_type(field.type):
-                lengths[name] = count
-    return lengths
-
-
-def _field_readers(ctype: Any) -> list[tuple[str, Reader]]:
-    lengths = array_lengths(ctype)
-    return [(name, _field_reader(name, f.type, lengths.get(name))) for name, f in ctype.fields]
-
-
-def _field_reader(name: str, ctype: Any, length: str | None) -> Reader:
-    if ctype.kind in ("primitive", "enum"):
-        return lambda struct: getattr(struct, name)
-    if name == "pNext":
-        return lambda struct: _chained(struct.pNext) if struct.pNext else None
-    if name == "pCode":
-        return _code_digest
-    if name == "pData" and ctype.item.kind == "void":
-        return lambda s: data(ffi.buffer(s.pData, getattr(s, "dataSize", 0))) if s.pData else None
-    if length:
-        return lambda s: _items(getattr(s, name), getattr(s, length))
-    return lambda struct: plain(getattr(struct, name))
-
-
-def _code_digest(info: Any) -> str | None:
-    return hashlib.sha1(ffi.buffer(info.pCode, info.codeSize)).hexdigest() if info.pCode else None
-
-
-def _items(pointer: Any, count: int) -> list[Any]:
-    return [plain(pointer[index]) for index in range(count)] if pointer else []
-
-
-def _chained(pointer: Any) -> Any:
-    structure_type = ffi.cast("int32_t*", pointer)[0]
-    struct = _structs_by_type().get(structure_type)
-    return plain(ffi.cast(f"{struct}*", pointer)) if struct else {"sType": structure_type}
-
-
-@cache
-def _structs_by_type() -> dict[int, str]:
-    prefix = "VK_STRUCTURE_TYPE_"
-    types = {
-        name.removeprefix(prefix).replace("_", ""): value
-        for name, value in vars(vk).items()
-        if name.startswith(prefix)
-    }
-    structs = (name for name in ffi.list_types()[0] if name[2:].upper() in types)
-    return {types[name[2:].upper()]: name for name in structs}
+    members = layout(spec_name(ctype))[2]
+    return {m.name: m.length for m in members if m.length.endswith("Count")}

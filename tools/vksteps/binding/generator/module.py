@@ -1,0 +1,40 @@
+"""Write generated.py: a signature for each function and struct, and the tables behind them."""
+
+from vksteps.binding.generator.facts import Api, Member, is_output
+
+
+def write(api: Api) -> str:
+    parameters = {name: _rows(command.parameters) for name, command in api.commands.items()}
+    fields = {
+        name: _rows([each for each in members if each.role != "number"])
+        for name, members in sorted(api.structs.items())
+    }
+    structure_types = {name: api.constants[each] for name, each in api.structure_types.items()}
+    tables = {
+        "CONSTANTS": api.constants,
+        "STRUCTURE_TYPES": structure_types,
+        "PARAMETERS": parameters,
+        "FIELDS": fields,
+        "EXPORTED": tuple(name for name, command in api.commands.items() if command.is_exported),
+    }
+    lines = ['"""Generated. `functions.repair` supplies `call`, `build` and `lib`."""']
+    lines += [f"{name} = {table!r}" for name, table in tables.items()]
+    for name, command in api.commands.items():
+        names = ", ".join(each.name for each in command.parameters)
+        signature = [
+            f"{each.name}=None" if is_output(each) else each.name for each in command.parameters
+        ]
+        lines.append(f"def {name}({', '.join(signature)}):")
+        lines.append(f"    return call({name!r}, lib.{name}, {names})")
+    for name, members in sorted(api.structs.items()):
+        defaults = dict.fromkeys(each.name for each in members)
+        if name in structure_types:
+            defaults["sType"] = structure_types[name]
+        signature = [f"{field}={default}" for field, default in defaults.items()]
+        lines.append(f"def {name}(cls, {', '.join(signature)}):")
+        lines.append(f"    return build({name!r}, {', '.join(defaults)})")
+    return "\n".join(lines) + "\n"
+
+
+def _rows(members: list[Member]) -> tuple[tuple[str, str, str | None, bool], ...]:
+    return tuple((each.name, each.role, each.length, each.optional) for each in members)

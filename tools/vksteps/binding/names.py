@@ -1,0 +1,81 @@
+"""Give every constant, macro and type its name from the specification."""
+
+from collections.abc import Callable
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+from vksteps.binding.answers import Answer
+from vksteps.binding.library import ffi, generated, publish, vulkan
+from vksteps.binding.marshal import is_handle, spec_name
+
+
+def VK_MAKE_API_VERSION(variant: int, major: int, minor: int, patch: int) -> int:
+    return variant << 29 | major << 22 | minor << 12 | patch
+
+
+_MACROS = {
+    "VK_MAKE_API_VERSION": VK_MAKE_API_VERSION,
+    "VK_API_VERSION_VARIANT": lambda version: version >> 29,
+    "VK_API_VERSION_MAJOR": lambda version: version >> 22 & 0x7F,
+    "VK_API_VERSION_MINOR": lambda version: version >> 12 & 0x3FF,
+    "VK_API_VERSION_PATCH": lambda version: version & 0xFFF,
+}
+
+
+def repair() -> None:
+    names = vars(vulkan)
+    # The package's own functions and constructors go, and the constants that it left unset.
+    for name in [n for n, value in names.items() if value is None or type(value) is FunctionType]:
+        if name.startswith(("vk", "Vk")) or (name.startswith("VK_") and not names[name]):
+            del names[name]
+    publish(generated.CONSTANTS)
+    publish(_MACROS | {"__getattr__": _look_up, "__dir__": lambda: [*{*names, *_type_names()}]})
+
+
+@cache
+def _type_names() -> set[str]:
+    return {name for name in ffi.list_types()[0] if name.startswith(("Vk", "PFN_vk"))}
+
+
+def _look_up(name: str) -> Any:
+    """There are thousands of types, so each is made when a script first asks for it."""
+    if name == "__all__":  # for `from vulkan import *`
+        return [each for each in dir(vulkan) if not each.startswith("_")]
+    if name in generated.FIELDS or name in _type_names():
+        publish({name: _python_type(ffi.typeof(name))})
+        return getattr(vulkan, name)
+    problem = f"module 'vulkan' has no attribute {name!r}"
+    if name in generated.PARAMETERS:
+        problem += f". An extension's function must be looked up: vk.{_how_to_look_up(name)}"
+        raise AttributeError(problem, name="")  # with a name, Python would suggest another function
+    raise AttributeError(problem, name=name, obj=vulkan)
+
+
+def _how_to_look_up(name: str) -> str:
+    if generated.PARAMETERS[name][0][0] in ("instance", "physicalDevice"):
+        return f'vkGetInstanceProcAddr(instance, "{name}")'
+    return f'vkGetDeviceProcAddr(device, "{name}")'
+
+
+class _CType(type):
+    """The class of a struct or a handle. Its values are cffi's own, or a query's answers."""
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        ctype = ffi.typeof(cls.__name__)
+        if isinstance(value, Answer):
+            return not is_handle(ctype) and list(value) == [name for name, _ in ctype.fields]
+        return isinstance(value, ffi.CData) and ffi.typeof(value) is ctype
+
+
+def _refuse(cls: type, *args: Any) -> None:
+    raise TypeError(f"{cls.__name__} is a handle, which only a Vulkan call can make")
+
+
+@cache  # by C type, so that an alias gives the very same class
+def _python_type(ctype: Any) -> Any:
+    name = spec_name(ctype)
+    if name in generated.FIELDS or is_handle(ctype):
+        constructor = getattr(generated, name, _refuse)
+        return _CType(name, (), {"__new__": constructor, "__module__": "vulkan"})
+    return {"function": Callable[..., Any], "pointer": Any}.get(ctype.kind, int)

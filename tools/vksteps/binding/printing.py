@@ -1,0 +1,92 @@
+"""Read a struct through its pointers, and have `print` and `repr` show it."""
+
+from functools import cache
+from typing import Any
+
+from vksteps.binding.library import ffi, generated
+from vksteps.binding.marshal import Member, is_handle, spec_name
+from vksteps.binding.structs import layout
+
+_IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
+_FLAGS_SLOT = 19  # where tp_flags is in CPython's PyTypeObject, in pointers after the header
+
+
+def contents(struct: Any) -> dict[str, Any]:
+    """A struct's fields. Each pointer that the registry describes gives way to its target."""
+    ctype = ffi.typeof(struct)
+    _, names, members = layout(spec_name(ctype))
+    values = {name: getattr(struct, name) for name in names}
+    for member in members:
+        if member.role == "inline" or ctype.kind == "struct":  # a union's pointer may be none
+            values[member.name] = _target(member, values[member.name], values)
+    return values
+
+
+def _target(member: Member, value: Any, values: dict[str, Any]) -> Any:
+    if member.role in ("address", "callback"):
+        return ffi.cast("void*", value)  # which nobody follows
+    if member.role == "chain" and value:
+        link = ffi.cast("VkBaseInStructure*", value)
+        return ffi.cast(f"{_structs_by_type().get(link.sType, 'VkBaseInStructure')}*", link)[0]
+    if member.length and member.in_bytes:
+        return ffi.buffer(value, member.needed(values)) if value else None
+    if member.length and member.item.kind != "void":
+        return [follow(value[index]) for index in range(member.needed(values) if value else 0)]
+    return follow(value)
+
+
+def follow(value: Any) -> Any:
+    """What a pointer or a C array holds. Anything else is returned as it is."""
+    ctype = ffi.typeof(value) if isinstance(value, ffi.CData) else None
+    if not ctype or ctype.kind not in ("pointer", "array", "function") or is_handle(ctype):
+        return value
+    if not value:
+        return None
+    if ctype.kind == "function" or ctype.item.kind == "void":
+        return value
+    if ctype.item.cname == "char":
+        return ffi.string(value).decode(errors="replace")
+    return [follow(item) for item in value] if ctype.kind == "array" else value[0]
+
+
+@cache
+def _structs_by_type() -> dict[int, str]:
+    return {value: name for name, value in generated.STRUCTURE_TYPES.items()}
+
+
+def _show(value: Any, ctype: Any) -> str:
+    if isinstance(value, ffi.buffer):
+        return f"<{len(value)} bytes>"
+    if ctype.kind == "enum":
+        return ctype.elements.get(value, str(value))
+    return "None" if value == ffi.NULL else repr(value)
+
+
+def _describe(struct: Any) -> str:
+    ctype, values = ffi.typeof(struct), contents(struct)
+    fields = [f"{name}={_show(values[name], field.type)}" for name, field in ctype.fields]
+    return f"{spec_name(ctype)}({', '.join(fields)})"
+
+
+def _replace_repr(cls: Any) -> None:
+    """cffi accepts only its own classes as structs, and they allow no subclass and no change.
+
+    So lift CPython's ban on changing the class for one assignment.
+    """
+    original = cls.__repr__
+
+    def describe(value: Any) -> str:
+        is_struct = spec_name(ffi.typeof(value)) in generated.FIELDS
+        return _describe(value) if is_struct else original(value)
+
+    address = id(cls) + object.__basicsize__ + _FLAGS_SLOT * ffi.sizeof("void*")
+    flags = ffi.cast("unsigned long*", address)
+    if flags[0] == cls.__flags__:  # in a Python that is laid out differently, write nothing
+        flags[0] &= ~_IMMUTABLE
+        cls.__repr__ = describe
+        flags[0] |= _IMMUTABLE
+
+
+def repair() -> None:
+    _replace_repr(type(ffi.new("int*")))  # a struct that owns its memory
+    _replace_repr(ffi.CData)  # a part of another, or one that Vulkan points to
