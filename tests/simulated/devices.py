@@ -118,6 +118,10 @@ MAC = Device(
     surface={"minImageCount": 2, "maxImageCount": 3},
     density=2,
 )
+TEXTURE_LIMITS = (
+    "maxPerStageDescriptorUpdateAfterBindSampledImages",
+    "maxDescriptorSetUpdateAfterBindSampledImages",
+)
 PLAIN = Device("Simulated integrated GPU")
 
 DEVICES = {
@@ -125,6 +129,8 @@ DEVICES = {
     "minimum": LEAST,
     "wayland": WAYLAND,
     "mac": MAC,
+    "old_mac": replace(MAC, properties=MAC.properties | dict.fromkeys(TEXTURE_LIMITS, 128)),
+    "no_addresses": replace(MAC, lacks=(*MAC.lacks, "bufferDeviceAddress")),
     "plain": PLAIN,
     "roomy": replace(
         DISCRETE,

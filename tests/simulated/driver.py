@@ -1,29 +1,22 @@
 """A driver for the loader that passes each call on to the real one, unless a part answers it."""
 
 import ctypes
-from functools import cache
 import json
 import os
 from pathlib import Path
 import sys
 import traceback
 
-from vksteps.binding.library import ffi, lib
+from vksteps.binding.library import ffi, generated, lib
 
-
-@cache
-def _struct_names():
-    prefix = "VK_STRUCTURE_TYPE_"
-    types = {n[len(prefix) :].replace("_", ""): n for n in dir(lib) if n.startswith(prefix)}
-    names = [name for name in ffi.list_types()[1] if name[2:].upper() in types]
-    return {getattr(lib, types[name[2:].upper()]): name for name in names}
+STRUCT_NAMES = {value: name for name, value in generated.STRUCTURE_TYPES.items()}
 
 
 def chain(first):
     """Yield a pointer to each struct of a pNext chain, with its own type."""
     link = ffi.cast("VkBaseOutStructure*", first)
     while link:
-        yield ffi.cast(_struct_names().get(link.sType, "VkBaseOutStructure") + "*", link)
+        yield ffi.cast(STRUCT_NAMES.get(link.sType, "VkBaseOutStructure") + "*", link)
         link = link.pNext
 
 

@@ -24,7 +24,7 @@ def install(names, *planned):
         raise_density(devices[0].density)
     create_instance = vk.vkCreateInstance
 
-    def vkCreateInstance(pCreateInfo, pAllocator):
+    def vkCreateInstance(pCreateInfo, pAllocator=None):
         info = pCreateInfo
         portable = info.flags & vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
         drivers = [

@@ -1,4 +1,4 @@
-"""What a surface offers, on top of a real X11 window."""
+"""What a surface offers, on top of the real driver's."""
 
 from itertools import cycle
 from math import inf

@@ -1,5 +1,6 @@
 """Pass Python arguments to Vulkan's C functions, and return what they write."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -20,6 +21,7 @@ class Signature:
         ctype = _typeof(f"PFN_{name}")
         rows = zip(ctype.args, generated.PARAMETERS[name], strict=True)
         self.members = [Member(argument, *row) for argument, row in rows]
+        self.name = name
         self.names = [each.name for each in self.members]
         self.returns_code = spec_name(ctype.result) == "VkResult"
         self.is_dispatched = self.members[0].role == "handle"
@@ -32,8 +34,27 @@ class Signature:
             elif member.role != "number":
                 count = self.names.index(member.length) if member.length in self.names else None
                 self.pointers.append((position, member, count))
-            if member.role in ("output", "output data", "count"):
+            if member.is_output:
                 self.outputs.append((position, member))
+        self.counts = sorted({count for *_, count in self.pointers if count})
+
+    def with_counts(self, given: Sequence[Any]) -> list[Any]:
+        """Supply each count that was left out, from the longest of its arrays."""
+        arguments = [*given]
+        for position, member, count in self.pointers:
+            value = given[position]
+            if count and given[count] is None and value is not None and value is not ...:
+                try:
+                    arguments[count] = max(arguments[count] or 0, member.count(value))
+                except UNFIT as error:
+                    raise self.mismatch(member, value, error) from None
+        for count in self.counts:
+            if arguments[count] is None and self.members[count].optional:
+                arguments[count] = 0
+        return arguments
+
+    def mismatch(self, member: Member, value: Any, error: Exception) -> Exception:
+        return mismatch(f"{self.name}: {member.name}", member.ctype, value, error)
 
     def needed(self, array: Member, arguments: list[Any]) -> int:
         return array.needed(dict(zip(self.names, arguments, strict=False)))
@@ -42,11 +63,15 @@ class Signature:
 signature = cache(Signature)
 
 
-def call(name: str, function: Any, *given: Any) -> Any:
+def call(name: str, function: Any, *args: Any) -> Any:
     """Call a C function, holding on to every temporary array until it returns."""
     if deferred.pending:
         deferred.raise_before_call()
     plan = signature(name)
+    given: Sequence[Any] = args
+    for position in plan.counts:
+        if given[position] is None:
+            given = plan.with_counts(given)
     arguments = [*given]
     keep: list[Any] = []
     try:
@@ -59,6 +84,8 @@ def call(name: str, function: Any, *given: Any) -> Any:
             value = given[position]
             if value is None and member.item:
                 arguments[position] = _NULL
+                if count and given[count] and member.is_required:
+                    member.check_length((), _NULL, given[count])
             elif type(value) is list and _is_one(value, member) and count and given[count] == 1:
                 pass  # cffi makes this array itself, and faster
             else:
@@ -70,7 +97,7 @@ def call(name: str, function: Any, *given: Any) -> Any:
             return _call_for_outputs(plan, function, given, arguments)
         result = function(*arguments)
     except UNFIT:
-        _blame_argument(name, plan, given)
+        _blame_argument(plan, given)
         raise
     if not plan.returns_code:
         return result
@@ -85,7 +112,7 @@ def _is_one(items: list[Any], member: Member) -> bool:
 
 
 def _call_for_outputs(
-    plan: Signature, function: Any, given: tuple[Any, ...], arguments: list[Any]
+    plan: Signature, function: Any, given: Sequence[Any], arguments: list[Any]
 ) -> Any:
     """Make room for the outputs that were left out and return them, or else the last one given."""
     missing, asks_for_count = [], False
@@ -137,16 +164,20 @@ def _answer(plan: Signature, member: Member, array: Any, arguments: list[Any]) -
     return ffi.buffer(array)[:count] if member.in_bytes else to_python(array[0:count])
 
 
-def _blame_argument(name: str, plan: Signature, given: tuple[Any, ...]) -> None:
+def _blame_argument(plan: Signature, given: Sequence[Any]) -> None:
     """Convert the arguments one by one, so that an error can name the parameter."""
     arguments: list[Any] = []
     keep: list[Any] = []
-    for member, value in zip(plan.members, given, strict=True):
+    for position, (member, value) in enumerate(zip(plan.members, given, strict=True)):
+        if value is ... or (value is None and position in plan.counts):
+            if arrays := [each.name for each in plan.members if each.length == member.name]:
+                raise TypeError(f"{plan.name}: give {member.name} or {arrays[0]}") from None
+            raise TypeError(f"{plan.name}: {member.name} is missing") from None
         try:
             is_null = member.item and (value is None or value is _NULL)
             arguments.append(_NULL if is_null else member.convert(value, member.ctype, keep))
             ffi.new(array_of(member.ctype), arguments[-1:])
-            if member.length and not is_null:
+            if member.length and (member.is_required or not is_null):
                 member.check_length(value, arguments[-1], plan.needed(member, arguments))
         except UNFIT as error:
-            raise mismatch(f"{name}: {member.name}", member.ctype, value, error) from None
+            raise plan.mismatch(member, value, error) from None

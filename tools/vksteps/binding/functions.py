@@ -64,13 +64,15 @@ def vkEnumerateInstanceLayerProperties(pPropertyCount: Any = None, pProperties: 
 _sizes: dict[Any, int] = {}
 
 
-def vkAllocateMemory(device: Any, pAllocateInfo: Any, pAllocator: Any, pMemory: Any = None) -> Any:
+def vkAllocateMemory(
+    device: Any, pAllocateInfo: Any, pAllocator: Any = None, pMemory: Any = None
+) -> Any:
     result = generated.vkAllocateMemory(device, pAllocateInfo, pAllocator, pMemory)
     _sizes[pMemory[0] if pMemory else result] = pAllocateInfo.allocationSize
     return result
 
 
-def vkFreeMemory(device: Any, memory: Any, pAllocator: Any) -> None:
+def vkFreeMemory(device: Any, memory: Any, pAllocator: Any = None) -> None:
     _sizes.pop(memory, None)
     generated.vkFreeMemory(device, memory, pAllocator)
 
@@ -81,26 +83,26 @@ def vkMapMemory(device: Any, memory: Any, offset: int, size: int, flags: int) ->
     return ffi.buffer(generated.vkMapMemory(device, memory, offset, size, flags), size)
 
 
-def vkCreateInstance(pCreateInfo: Any, pAllocator: Any, pInstance: Any = None) -> Any:
+def vkCreateInstance(pCreateInfo: Any, pAllocator: Any = None, pInstance: Any = None) -> Any:
     result = generated.vkCreateInstance(pCreateInfo, pAllocator, pInstance)
     lifetimes.note_created(pInstance[0] if pInstance else result)
     return result
 
 
-def vkDestroyInstance(instance: Any, pAllocator: Any) -> None:
+def vkDestroyInstance(instance: Any, pAllocator: Any = None) -> None:
     generated.vkDestroyInstance(instance, pAllocator)
     lifetimes.note_destroyed(instance)
 
 
 def vkCreateDevice(
-    physicalDevice: Any, pCreateInfo: Any, pAllocator: Any, pDevice: Any = None
+    physicalDevice: Any, pCreateInfo: Any, pAllocator: Any = None, pDevice: Any = None
 ) -> Any:
     result = generated.vkCreateDevice(physicalDevice, pCreateInfo, pAllocator, pDevice)
     lifetimes.note_created(pDevice[0] if pDevice else result)
     return result
 
 
-def vkDestroyDevice(device: Any, pAllocator: Any) -> None:
+def vkDestroyDevice(device: Any, pAllocator: Any = None) -> None:
     generated.vkDestroyDevice(device, pAllocator)
     lifetimes.note_destroyed(device)
 
@@ -113,7 +115,7 @@ def vkAllocateCommandBuffers(device: Any, pAllocateInfo: Any, pCommandBuffers: A
     return buffers
 
 
-def vkDestroyCommandPool(device: Any, commandPool: Any, pAllocator: Any) -> None:
+def vkDestroyCommandPool(device: Any, commandPool: Any, pAllocator: Any = None) -> None:
     # First, since another thread may get the same addresses as soon as they are free.
     for buffer in lifetimes.buffers_of((device, commandPool)):
         lifetimes.note_destroyed(buffer)

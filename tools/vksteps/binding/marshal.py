@@ -27,6 +27,8 @@ class Member:
         self.has_count = self.length.isidentifier()  # rather than a formula
         self.in_bytes = role in ("data", "filled data", "output data")
         self.structure_type = self.item and generated.STRUCTURE_TYPES.get(spec_name(self.item))
+        self.is_output = role in ("output", "output data", "count")
+        self.is_required = not optional and not self.is_output
         self.convert = _CONVERTERS[role]
 
     def needed(self, values: dict[str, Any]) -> int:
@@ -52,7 +54,16 @@ class Member:
             return 1
         if hasattr(value, "__len__"):
             return len(value)
-        return None if isinstance(value, Iterator) else 1
+        return None if isinstance(value, Iterator) else 1 if value else 0  # 0 is a null pointer
+
+    def count(self, value: Any) -> int:
+        """The count for this array, when the script gave none."""
+        size = self.measure(value)
+        if size is None and isinstance(value, _CData):
+            raise Advice(f"a C pointer has no length, so give {self.length} too")
+        if size is None:
+            raise Advice("Vulkan needs this array's length: put the generator in list(…)")
+        return size
 
     def check_length(self, value: Any, pointer: Any, needed: int) -> None:
         """Vulkan would read or write past the end."""

@@ -58,7 +58,7 @@ def _how_to_look_up(name: str) -> str:
     return f'vkGetDeviceProcAddr(device, "{name}")'
 
 
-class _CType(type):
+class VulkanClass(type):
     """The class of a struct or a handle. Its values are cffi's own, or a query's answers."""
 
     def __instancecheck__(cls, value: Any) -> bool:
@@ -77,5 +77,5 @@ def _python_type(ctype: Any) -> Any:
     name = spec_name(ctype)
     if name in generated.FIELDS or is_handle(ctype):
         constructor = getattr(generated, name, _refuse)
-        return _CType(name, (), {"__new__": constructor, "__module__": "vulkan"})
+        return VulkanClass(name, (), {"__new__": constructor, "__module__": "vulkan"})
     return {"function": Callable[..., Any], "pointer": Any}.get(ctype.kind, int)

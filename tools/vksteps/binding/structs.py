@@ -5,7 +5,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from vksteps.binding.library import ffi, generated
-from vksteps.binding.marshal import UNFIT, Advice, Member, by_value
+from vksteps.binding.marshal import UNFIT, Member, by_value
 from vksteps.binding.wording import mismatch
 
 _keep_alive: WeakKeyDictionary[Any, list[Any]] = WeakKeyDictionary()
@@ -30,7 +30,8 @@ def build(struct: str, *given: Any) -> Any:
             value = values[member.name]
             try:
                 if member.has_count and member.length not in values:
-                    _supply_count(member, value, values)
+                    if count := member.count(value):  # or leave it to another array that shares it
+                        values[member.length] = count
                     values[member.name] = member.convert(value, member.ctype, keep)
                 else:
                     values[member.name] = pointer = member.convert(value, member.ctype, keep)
@@ -49,16 +50,6 @@ def build(struct: str, *given: Any) -> Any:
     elif keep:
         _keep_alive[result] = keep
     return result
-
-
-def _supply_count(array: Member, value: Any, values: dict[str, Any]) -> None:
-    size = array.measure(value)
-    if size is None and isinstance(value, ffi.CData):
-        raise Advice(f"a C pointer has no length, so give {array.length} too")
-    if size is None:
-        raise Advice("Vulkan needs this array's length: put the generator in list(…)")
-    if size:  # an empty array leaves the count to another that shares it
-        values[array.length] = size
 
 
 def _check_count(array: Member, value: Any, values: dict[str, Any]) -> None:

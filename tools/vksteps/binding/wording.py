@@ -17,7 +17,8 @@ def suggest(name: str, choices: Iterable[str]) -> str:
 
 def mismatch(place: str, ctype: Any, value: Any, error: Exception) -> Exception:
     """Return the error for a value that does not fit a field or a parameter."""
-    is_inside = isinstance(value, list | tuple | dict) and not is_handle(ctype)
+    is_single = is_handle(ctype) or ctype.kind in ("primitive", "enum")
+    is_inside = isinstance(value, list | tuple | dict) and not is_single
     if isinstance(error, Advice) or (type(error) is TypeError and is_inside):
         return TypeError(f"{place}: {error}")
     if type(error) is not TypeError:

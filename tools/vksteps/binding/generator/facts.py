@@ -27,6 +27,7 @@ class Member:
     optional: bool
     type: str  # without const, pointers or array sizes
     depth: int  # of pointers or arrays
+    can_be_left_out: bool = False  # of a call
 
 
 @dataclass
@@ -139,18 +140,20 @@ def _as_python(length: str, api: Api) -> str:
 def _command(api: Api, command: Any, ctype: Any) -> Command:
     pairs = zip(command.params, ctype.args, strict=True)
     parameters = [_member(api, each, argument) for each, argument in pairs]
-    for each in reversed(parameters):  # only the last ones can be left out
+    for each in reversed(parameters):  # only the last ones are outputs
         if each.role not in ("filled", "filled data"):
             break
         each.role = "output" if each.role == "filled" else "output data"
-    for count in parameters:
-        for each in parameters:
-            if each.length == count.name and count.depth:
-                count.role, each.length = "count", f"{count.name}[0]"
+        each.can_be_left_out = True
+    by_name = {each.name: each for each in parameters}
+    for each in parameters:
+        count = by_name.get(each.length or "")
+        if count and count.depth:  # Vulkan writes the count too
+            count.role, each.length = "count", f"{count.name}[0]"
+        elif count:
+            count.can_be_left_out = True
+        if each.depth and (each.optional or (count and count.optional)):
+            each.can_be_left_out = True
     is_core = bool(command.version) or not command.extensions
     is_exported = is_core or bool(_WINDOW_EXTENSIONS.intersection(command.extensions))
     return Command(parameters, command.returnType, is_exported)
-
-
-def is_output(member: Member) -> bool:
-    return member.role in ("output", "output data", "count")

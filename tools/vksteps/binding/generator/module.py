@@ -1,6 +1,6 @@
 """Write generated.py: a signature for each function and struct, and the tables behind them."""
 
-from vksteps.binding.generator.facts import Api, Member, is_output
+from vksteps.binding.generator.facts import Api, Member
 
 
 def write(api: Api) -> str:
@@ -21,10 +21,7 @@ def write(api: Api) -> str:
     lines += [f"{name} = {table!r}" for name, table in tables.items()]
     for name, command in api.commands.items():
         names = ", ".join(each.name for each in command.parameters)
-        signature = [
-            f"{each.name}=None" if is_output(each) else each.name for each in command.parameters
-        ]
-        lines.append(f"def {name}({', '.join(signature)}):")
+        lines.append(f"def {name}({_signature(command.parameters)}):")
         lines.append(f"    return call({name!r}, lib.{name}, {names})")
     for name, members in sorted(api.structs.items()):
         defaults = dict.fromkeys(each.name for each in members)
@@ -34,6 +31,16 @@ def write(api: Api) -> str:
         lines.append(f"def {name}(cls, {', '.join(signature)}):")
         lines.append(f"    return build({name!r}, {', '.join(defaults)})")
     return "\n".join(lines) + "\n"
+
+
+def _signature(parameters: list[Member]) -> str:
+    """After one default, Python wants one for each parameter. `call` refuses the `...`."""
+    words, default = [], ""
+    for each in parameters:
+        words.append(each.name + ("=None" if each.can_be_left_out else default))
+        if each.can_be_left_out:
+            default = "=..."
+    return ", ".join(words)
 
 
 def _rows(members: list[Member]) -> tuple[tuple[str, str, str | None, bool], ...]:

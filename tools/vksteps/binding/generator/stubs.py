@@ -1,15 +1,16 @@
 """Write the type stubs of the repaired `vulkan` package."""
 
-from vksteps.binding.generator.facts import Api, Command, Member, is_output
+from textwrap import indent
+
+from vksteps.binding.generator.facts import Api, Command, Member
 
 _BY_HAND = """\
 # mypy: ignore-errors
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Final, Literal, Protocol, SupportsFloat, SupportsIndex, TypeVar, overload
-from typing import TypeAlias
+from typing import Any, Final, Literal, Protocol, SupportsFloat, SupportsIndex
+from typing import TypeAlias, TypeVar, overload
 _T = TypeVar("_T")
-_OneOrMany: TypeAlias = _T | Iterable[_T] | dict[str, Any]
-_Fields: TypeAlias = Sequence[Any] | dict[str, Any]
+_OneOrMany: TypeAlias = _T | Iterable[_T]
 _Null: TypeAlias = Literal[0] | None
 class _Handle: ...
 class _Struct: ...
@@ -51,12 +52,13 @@ def write(api: Api) -> str:
         if name.startswith("Vk"):
             lines += _type(api, name)
     for name, command in api.commands.items():
-        parameters, result = _signature(api, command)
+        signatures = _signatures(api, command)
+        overload = "@overload\n" if len(signatures) > 1 else ""
         if not command.is_exported:
             lines.append(f"class PFN_{name}(Protocol):")
-            lines.append(f"    def __call__(self, {parameters}) -> {result}: ...")
+            lines += [indent(f"{overload}def __call__(self, {each}", "    ") for each in signatures]
         elif name not in (*_LOOK_UPS, "vkMapMemory"):
-            lines.append(f"def {name}({parameters}) -> {result}: ...")
+            lines += [f"{overload}def {name}({each}" for each in signatures]
     extensions = [name for name, command in api.commands.items() if not command.is_exported]
     cases = {f"Literal[{name!r}]": f"PFN_{name}" for name in extensions}
     for look_up, first in _LOOK_UPS.items():
@@ -116,11 +118,11 @@ def _given(api: Api, member: Member) -> str:
         case "number" | "handle", _:
             return value
         case "inline", 0:
-            return f"{value} | _Fields"
+            return f"{value} | Sequence[Any]"
         case "inline" | "pointer", _ if member.type == "char":
             return "str | bytes" if member.depth == 1 else "_OneOrMany[str | bytes]"
         case "pointer", 1 if value in api.structs or value in api.handles:
-            return f"_OneOrMany[{value}]"
+            return f"_OneOrMany[{value}]" if member.length else value
         case "inline" | "pointer", 1 if member.type != "void":
             return f"Iterable[{value}]"
     return "Any"
@@ -130,22 +132,29 @@ def _or_none(api: Api, member: Member) -> str:
     return f"{_given(api, member)} | {'_Null' if member.role == 'handle' else 'None'}"
 
 
-def _signature(api: Api, command: Command) -> tuple[str, str]:
-    parameters, results = [], []
+def _signatures(api: Api, command: Command) -> list[str]:
+    """The form of C, and if a parameter in the middle can be left out, one with keywords."""
+    in_order, with_keywords = [], []
+    for position, each in enumerate(command.parameters):
+        is_nullable = each.role != "number" and (each.optional or each.length)  # with a count of 0
+        text = f"{each.name}: {_or_none(api, each) if is_nullable else _given(api, each)}"
+        is_last = all(later.can_be_left_out for later in command.parameters[position:])
+        in_order.append(f"{text} = ..." if is_last else text)
+        if each.can_be_left_out and not is_last and "*" not in with_keywords:
+            with_keywords.append("*")
+        with_keywords.append(f"{text} = ..." if each.can_be_left_out else text)
+    forms = [in_order, with_keywords] if "*" in with_keywords else [in_order]
+    return [f"{', '.join(form)}) -> {_result(api, command)}: ..." for form in forms]
+
+
+def _result(api: Api, command: Command) -> str:
+    results = []
     for each in command.parameters:
-        given = _given(api, each)
-        if is_output(each):
-            given = "Any = None"
-        elif each.role != "number" and (each.optional or each.length):  # with a count of 0
-            given = _or_none(api, each)
-        parameters.append(f"{each.name}: {given}")
         if each.role == "output data":
             results.append("bytes")
         elif each.role == "output":
             value = "Any" if each.depth > 1 else _value(api, each.type)
             results.append(f"list[{value}]" if each.length else value)
-    if len(results) > 1:
-        results = [f"tuple[{', '.join(results)}]"]
-    elif not results:
-        results = ["None" if command.result in ("void", "VkResult") else "int"]
-    return ", ".join(parameters), results[0]
+    if not results:
+        return "None" if command.result in ("void", "VkResult") else "int"
+    return results[0] if len(results) == 1 else f"tuple[{', '.join(results)}]"

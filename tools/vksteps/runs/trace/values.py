@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
+from contextlib import suppress
 from functools import cache
 import hashlib
 from typing import Any
 
 from vksteps.binding.calls import signature
 from vksteps.binding.library import ffi, generated
-from vksteps.binding.marshal import is_handle, spec_name
+from vksteps.binding.marshal import UNFIT, is_handle, spec_name
 from vksteps.binding.printing import contents, follow
 from vksteps.binding.structs import layout
 
@@ -40,18 +41,23 @@ def name_handle(handle: Any, created: list[str] | None = None, fresh: bool = Fal
 
 def arguments(function: str, given: dict[str, Any]) -> dict[str, Any]:
     """A call's arguments in one form, however the script spelt them: only an array is a list."""
-    copied = {}
-    members = signature(function).members if function in generated.PARAMETERS else []
-    by_name = {member.name: member for member in members}
-    for name, value in given.items():
-        member = by_name.get(name)
-        copy = data(value) if member and member.in_bytes else plain(value)
-        if member and member.role == "pointer" and copy is not None:
-            if member.length and not isinstance(copy, list):
-                copy = [copy]
-            elif not member.length and isinstance(copy, list) and len(copy) == 1:
-                copy = copy[0]
-        copied[name] = copy
+    if function not in generated.PARAMETERS:
+        return {name: plain(value) for name, value in given.items()}
+    plan, copied = signature(function), {}
+    values = [given.get(name) for name in plan.names]
+    with suppress(*UNFIT):  # the call itself will say what is wrong
+        values = plan.with_counts(values)
+    for member, value in zip(plan.members, values, strict=True):
+        if value is None and member.is_output:
+            continue
+        copy = data(value) if member.in_bytes else plain(value)
+        if member.role == "pointer" and member.length and not isinstance(copy, list):
+            copy = None if copy is None else [copy]
+        elif member.role == "pointer" and not member.length and isinstance(copy, list):
+            copy = copy[0] if copy else None
+        if copy == [] or (member.role == "handle" and not copy):
+            copy = None
+        copied[member.name] = copy
     return copied
 
 
