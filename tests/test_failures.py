@@ -1,14 +1,18 @@
 """A missing part, a failing device or an interrupt ends in a clear message and a full teardown."""
 
+from contextlib import ExitStack, contextmanager, suppress
 import json
 import os
 from pathlib import Path
 import shutil
+import traceback
 
 from checks import assert_clean, assert_refused, assert_torn_down, calls_to
 import pytest
 from scripts import python, script_path
 from simulated import simulate
+from vksteps import support
+import vulkan as vk
 
 SMALL = ("--size", "64x48")
 
@@ -155,6 +159,116 @@ def test_a_gpu_that_never_finishes_does_not_hang_the_script(run_chapter, chapter
     edits = [("    main(stack)", f"    support.interrupts.{limit} = 2; main(stack)")]
     run = run_chapter(chapter, edits=edits, timeout=120, **simulate("plain", fault))
     assert_refused(run, "did not finish")
+
+
+def test_a_hang_in_teardown_does_not_hide_the_first_error(run_chapter):
+    edits = [
+        ("    main(stack)", "    support.interrupts.PATIENCE = 1; main(stack)"),
+        ("vertexCount=4", "vertexCount=4 // 0"),
+    ]
+    run = run_chapter("06", *SMALL, edits=edits, **simulate("plain", "vkDeviceWaitIdle:1=HANG"))
+    assert run.status == 1 and "ZeroDivisionError" in run.output and "did not finish" in run.output
+
+
+def fail(error):
+    raise error
+
+
+def fail_again():
+    try:
+        fail(KeyError("handled in teardown"))
+    except KeyError:
+        raise support.Failure("later") from None
+
+
+@contextmanager
+def failing_exit(later):
+    try:
+        yield
+    finally:
+        fail(later)
+
+
+def in_a_stack(first, later):
+    with ExitStack() as stack:
+        stack.callback(fail, later)
+        stack.callback(fail_again)
+        fail(first)
+
+
+def in_a_with(first, later):
+    with failing_exit(later), failing_exit(OSError("later")):
+        fail(first)
+
+
+def in_a_finally(first, later):
+    try:
+        fail(first)
+    finally:
+        fail(later)
+
+
+def in_teardown(first, later):
+    with ExitStack() as stack:
+        stack.callback(fail, later)
+        stack.callback(fail_again)
+        stack.callback(fail, first)
+
+
+def after_a_clean_exit(first, later):
+    with failing_exit(later), failing_exit(first):
+        raise SystemExit
+
+
+def after_a_handled_error(first, later):
+    with failing_exit(later):
+        try:
+            fail(vk.VkErrorOutOfDateKhr())
+        except vk.VkErrorOutOfDateKhr:
+            fail(first)
+
+
+def after_a_handled_teardown(first, later):
+    with suppress(type(later)):
+        in_a_stack(later, later)
+    try:
+        in_a_stack(support.Failure("handled"), later)
+    except type(later):
+        fail(first)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        in_a_stack,
+        in_a_with,
+        in_a_finally,
+        in_teardown,
+        after_a_clean_exit,
+        after_a_handled_error,
+        after_a_handled_teardown,
+    ],
+)
+def test_teardown_never_hides_the_first_error(script):
+    endings = {
+        ZeroDivisionError: None,
+        support.Failure: "first",
+        SystemExit: "first",
+        vk.VkErrorDeviceLost: "line",
+        KeyboardInterrupt: "130",
+    }
+    for first_kind, words in endings.items():
+        for later_kind in endings:
+            first = first_kind("first")
+            with pytest.raises(BaseException) as ending, support.explain_failures():
+                script(first, later_kind("later"))
+            if words:
+                assert ending.type is SystemExit and words in str(ending.value.code)
+                assert "later" not in str(ending.value.code)
+            else:
+                names = [frame.name for frame in traceback.extract_tb(first.__traceback__)]
+                assert ending.value is first and names[-1] == "fail" and script.__name__ in names
+                assert first.__context__ is None or script.__name__.startswith("after")
 
 
 def test_a_wait_that_runs_out_tears_down_if_the_gpu_recovers(run_chapter):

@@ -49,6 +49,17 @@ def test_a_slip_is_explained(book, run_chapter, slip):
     assert not run.messages and "vkDestroyInstance" in {call.name for call in run.calls}
 
 
+def test_a_slip_that_also_fails_teardown_is_shown_at_its_own_line(book, run_chapter):
+    source = book.chapter("03").files["main.py"]
+    call = re.search(r"(vk\.vkCreateComputePipelines\([^=]*?\))\[0\]", source)
+    run = run_chapter("03", edits=[(call[0], call[1])])
+    line = source[: source.index("vk.vkCmdBindPipeline")].count("\n") + 1
+    assert run.status == 1 and run.output.count("Traceback") == 1, run.output
+    assert re.match("TypeError: vkCmdBindPipeline: pipeline.* list", run.output.splitlines()[-1])
+    files, lines = zip(*re.findall(r'File "(.*)", line (\d+)', run.output), strict=True)
+    assert all(file.endswith("main.py") for file in files) and int(lines[-1]) == line
+
+
 def test_a_misspelt_layer_is_not_blamed_on_the_installation(run_chapter):
     run = run_chapter("02", edits=[("KHRONOS_validation", "KHRONOS_Validation")], layer=False)
     assert "check the script's spelling" in run.output and "To fix it" not in run.output

@@ -7,6 +7,7 @@ from model_files import SQUARE, Gltf, paint, png, write
 import numpy as np
 import pytest
 from reference import camera, decode_srgb, encode_srgb, project
+from vksteps import support
 from vksteps.support import models
 
 SQUARE_UV = np.array([[0, 1], [1, 1], [1, 0], [0, 0]], np.float32)
@@ -238,20 +239,20 @@ def broken_picture(file):
     ],
 )
 def test_a_gltf_that_cannot_be_drawn_is_refused(tmp_path, file, words):
-    with pytest.raises(SystemExit, match=words):
+    with pytest.raises(support.ModelError, match=words):
         load(file.save(tmp_path))
 
 
 def test_a_gltf_with_a_piece_missing_is_refused(tmp_path):
     path = with_square().save(tmp_path)
-    with pytest.raises(SystemExit, match="cut off"):
+    with pytest.raises(support.ModelError, match="cut off"):
         load(write(tmp_path, path.name, path.read_bytes()[:-9]))
     path = with_square().save(tmp_path, "beside")
     write(tmp_path, "my data.bin", bytes(20))
-    with pytest.raises(SystemExit, match=r"my data\.bin is cut off"):
+    with pytest.raises(support.ModelError, match=r"my data\.bin is cut off"):
         load(path)
     (tmp_path / "my data.bin").unlink()
-    with pytest.raises(SystemExit, match=r"my data\.bin"):
+    with pytest.raises(support.ModelError, match=r"my data\.bin"):
         load(path)
 
 
@@ -264,7 +265,7 @@ def test_a_damaged_glb_never_gives_a_traceback(folder, data):
     content[data.draw(st.integers(0, len(content) - 1))] = data.draw(st.sampled_from(b"\0\xff09x-"))
     try:
         assert np.isfinite(corners(load(write(folder, path.name, bytes(content))))).all()
-    except SystemExit as refusal:
+    except support.ModelError as refusal:
         assert "my model" in str(refusal) and "\n" not in str(refusal)
 
 
@@ -357,5 +358,5 @@ def test_what_an_obj_loses_is_named(tmp_path, capsys, text, material, words):
     ],
 )
 def test_a_file_that_is_no_model_is_refused(tmp_path, name, content, words):
-    with pytest.raises(SystemExit, match=words):
+    with pytest.raises(support.ModelError, match=words):
         load(write(tmp_path, name, content))

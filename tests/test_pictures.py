@@ -130,7 +130,7 @@ def test_a_colour_profile_is_applied_and_a_damaged_one_ignored(load):
     ids=["empty", "text", "cut-png", "cut-jpeg", "floats", "wide", "large", "huge"],
 )
 def test_a_bad_picture_gets_one_line(load, data, reason):
-    with pytest.raises(SystemExit, match=f"^[^\n]*picture[^\n]*{reason}[^\n]*$"):
+    with pytest.raises(support.PictureError, match=f"^[^\n]*picture[^\n]*{reason}[^\n]*$"):
         load(data)
 
 
@@ -144,8 +144,8 @@ def test_a_damaged_picture_never_gives_a_traceback(tmp_path_factory, format, pla
     path.write_bytes(data[:place] + junk + data[place + len(junk) :])
     try:
         assert support.load_picture(path, 4096).shape[2] == 4
-    except SystemExit as exit:
-        assert str(path) in exit.code and "\n" not in exit.code
+    except support.PictureError as error:
+        assert str(path) in str(error) and "\n" not in str(error)
 
 
 @pytest.mark.parametrize(
@@ -192,6 +192,11 @@ def test_a_full_disk_loses_no_file(run_chapter, tmp_path):
         run_chapter("05", "--output", tmp_path / "old.png", edits=[edit]), "Cannot write"
     )
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_failed_write_can_be_caught(tmp_path):
+    with pytest.raises(support.WriteError, match=r"^Cannot write .*a\.png: No such file"):
+        support.save_picture(tmp_path / "gone/a.png", NOISE)
 
 
 def test_the_default_name_spares_inputs_and_other_files(tmp_path, monkeypatch):

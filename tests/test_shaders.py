@@ -1,10 +1,41 @@
 """Shaders are found, compiled and cached wherever the script is and however they were saved."""
 
+import os
+from pathlib import Path
 import shutil
+import subprocess
+import sys
 
 import pytest
 from scripts import python, script_path
-from vksteps import support
+from vksteps import paths, support
+
+GLSLC = paths.find_program("glslc")
+MAIN = "#version 450\n{}\nlayout(local_size_x = SIZE) in;\nvoid main() {{}}\n"
+
+
+@pytest.fixture
+def save(tmp_path, monkeypatch):
+    """save(NAME, TEXT) writes a file of a project that has a cache of its own."""
+    monkeypatch.setattr(paths, "CACHE", tmp_path / "cache")
+
+    def save(name, text):
+        path = tmp_path / "내 폴더" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return path
+
+    return save
+
+
+def size_in(code):
+    """The workgroup's width, from the instruction OpExecutionMode LocalSize."""
+    words = memoryview(code).cast("I").tolist()
+    return words[words.index(6 << 16 | 16) + 3]
+
+
+def size_of(shader):
+    return size_in(support.compile_shader(str(shader)))
 
 
 def test_shaders_are_found_from_any_folder_and_follow_edits(book, tmp_path):
@@ -44,9 +75,83 @@ def test_a_linked_script_runs_with_a_cache_that_is_unwritable_or_cut_off(book, t
     assert cached.read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("line", "places"),  # where the file that sets SIZE may be, each in front of the one before
+    [
+        ('#include "../common/size.glsl"', ["common/size.glsl"]),
+        ('  # /* spaced */ include \\\n"크기 1.glsl"', ["shaders/크기 1.glsl"]),
+        ('#include "lib/quotes.glsl"', ["shaders/size.glsl", "shaders/lib/size.glsl"]),
+        ('#include "lib/angles.glsl"', ["shaders/lib/size.glsl", "shaders/size.glsl"]),
+    ],
+    ids=["outside", "loose", "shadowed", "angles"],
+)
+def test_the_result_follows_its_includes_as_glslc_does(save, line, places):
+    save("shaders/lib/quotes.glsl", '#include "size.glsl"')
+    save("shaders/lib/angles.glsl", "#include <size.glsl>")
+    shader = save("shaders/a.comp", MAIN.format(line))
+    for size, place in enumerate(places + places[-1:], 2):
+        save(place, f"#define SIZE {size}")
+        direct = subprocess.run([GLSLC, "-I", shader.parent, "-o-", shader], capture_output=True)
+        if direct.returncode:
+            with pytest.raises(support.ShaderError, match=r"angles\.glsl:1: .*include file"):
+                size_of(shader)
+        else:
+            assert size_of(shader) == size_in(direct.stdout) == size
+
+
+def test_an_include_is_the_same_however_it_was_saved(save):
+    guarded = '#ifndef A\n#define A\n#include "../lib/b.glsl"\n#define SIZE \\\n 5\n#endif\n'
+    save("lib/a.glsl", "\ufeff" + guarded.replace("\n", "\r\n"))
+    save("lib/b.glsl", '// café: #include "absent"\r\n#include "a.glsl"'.encode("cp1252"))
+    shader = save("a.comp", MAIN.format('#include "lib\\a.glsl"'))
+    assert size_of(shader) == 5
+    far = save("far/c.glsl", "#define SIZE 6")
+    assert size_of(save("b.comp", MAIN.format(f'#include "{far}"'))) == 6
+    wrong = save("lib/b.glsl", "\ufeff\r\nint x = y;")
+    with pytest.raises(support.ShaderError) as error:
+        size_of(shader)
+    assert str(error.value).startswith(f"{wrong}:2: error: 'y'")
+
+
+def test_a_damaged_result_is_made_again(save):
+    shader = save("a.comp", MAIN.format("#define SIZE 3"))
+    code = support.compile_shader(str(shader))
+    [cached] = paths.CACHE.glob("shaders/*")
+    whole = cached.read_bytes()
+    for damaged in whole[:40], whole[:-4], whole + bytes(4), whole.replace(b"main", b"mean"):
+        cached.write_bytes(damaged)
+        assert support.compile_shader(str(shader)) == code and cached.read_bytes() == whole
+
+
+def test_only_a_change_starts_the_compiler(save, monkeypatch):
+    def install(script):
+        compiler = save("bin/glslc", f'#!/bin/sh\necho >> "$0.log"\n{script}')
+        compiler.chmod(0o755)
+        return compiler
+
+    compiler = install(f'"{GLSLC}" -DSIZE=1 "$@"')
+    monkeypatch.setattr(sys, "prefix", str(compiler.parents[1]))
+    shader, moved = save("a.comp", MAIN.format("")), save("moved/a.comp", MAIN.format(""))
+    assert [size_of(each) for each in (shader, shader, moved)] == [1, 1, 1]
+    assert Path(f"{compiler}.log").read_text() == "\n"
+    os.utime(install(f'"{GLSLC}" -DSIZE=2 "$@"'), (0, 0))
+    assert size_of(shader) == 2
+    install("exit 3")
+    with pytest.raises(support.ShaderError, match=r"Cannot run glslc on .*a\.comp: status 3"):
+        size_of(shader)
+
+
+def test_a_shader_may_be_in_a_subfolder(save):
+    save("shaders/size.glsl", "#define SIZE 7")
+    save("shaders/sub/x.comp", MAIN.format('#include "../size.glsl"'))
+    script, names = save("main.py", "code = support.compile_shader('sub/x.comp')"), {}
+    exec(compile(script.read_text(), script, "exec"), {"support": support}, names)
+    assert size_in(names["code"]) == 7
+
+
 def test_macros_keep_their_values(tmp_path):
     path = tmp_path / "a.comp"
     path.write_text("#version 450\nint fits[ON > OFF && HALF > 0.4 ? 1 : -1];\nvoid main() {}")
     assert support.compile_shader(str(path), ON=True, OFF=False, HALF=0.5)
-    with pytest.raises(SystemExit, match="array size"):
+    with pytest.raises(support.ShaderError, match="array size"):
         support.compile_shader(str(path), ON=True, OFF=False, HALF=0.25)

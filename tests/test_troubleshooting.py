@@ -3,10 +3,12 @@
 import ast
 import re
 
+from vksteps import support
 from vksteps.paths import ROOT
 
 PAGE = (ROOT / "site/pages/troubleshooting.md").read_text("utf-8")
 SUPPORT = [f"tools/vksteps/{folder}/**/*.py" for folder in ("binding", "runtime", "assets")]
+ENDINGS = {"sys.exit", "Failure", *(kind.__name__ for kind in support.Failure.__subclasses__())}
 HEADINGS = re.findall(r"^### (.*)", PAGE, re.M)
 QUOTED = re.findall(r'"([^"]+)"', " ".join(PAGE.split()))
 ENTRIES = [[piece.strip() for piece in entry.split("…")] for entry in HEADINGS + QUOTED]
@@ -23,6 +25,10 @@ def texts(node):
             yield from texts(child)
 
 
+def returned(function):
+    return [node for node in ast.walk(function) if isinstance(node, ast.Return)]
+
+
 def parse(*patterns):
     return [ast.parse(path.read_bytes()) for pattern in patterns for path in ROOT.glob(pattern)]
 
@@ -31,16 +37,26 @@ def fits(pieces, text):
     return re.search(".*".join(map(re.escape, pieces)), text) is not None
 
 
+def is_ending(node):
+    """Whether the strings under `node` are what a script ends with."""
+    if isinstance(node, ast.Call):
+        return ast.unparse(node.func).removeprefix("support.") in ENDINGS
+    if isinstance(node, ast.FunctionDef):
+        return node.name in ("_ending", "_window_failure", "cannot_write")
+    return isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "message"
+
+
 def test_every_exit_message_of_the_support_and_the_first_chapters_has_an_entry():
     messages = {
         text
         for tree in parse(*SUPPORT, "chapters/0[1-6]_*/main.py")
         for node in ast.walk(tree)
-        if isinstance(node, ast.Call) and ast.unparse(node.func) == "sys.exit"
-        for text in texts(node)
+        if is_ending(node)
+        for part in (returned(node) if isinstance(node, ast.FunctionDef) else [node])
+        for text in texts(part)
         if text.count(" ") >= 2
     }
-    assert len(messages) > 15
+    assert len(messages) > 25
     assert not {text for text in messages if not any(fits(entry, text) for entry in ENTRIES)}
 
 

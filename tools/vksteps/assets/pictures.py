@@ -8,10 +8,12 @@ from itertools import count
 import os
 from pathlib import Path
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 import warnings
 
+from vksteps.files import replacing
 from vksteps.runtime.arguments import is_input
+from vksteps.runtime.errors import PictureError, WriteError, cannot_write
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
 
 
-def load_picture(path: Path, largest_side: int) -> np.ndarray:
+def load_picture(path: Path | BinaryIO, largest_side: int) -> np.ndarray:
     """Return the picture upright, as 8-bit sRGB with alpha, of shape (height, width, 4)."""
     import numpy as np
     from PIL import Image, ImageOps, UnidentifiedImageError
@@ -28,18 +30,19 @@ def load_picture(path: Path, largest_side: int) -> np.ndarray:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
             size = f"{path} is {file.width}x{file.height}"
             if max(file.size) > largest_side:
-                sys.exit(f"{size}, and this device's limit is {largest_side} a side.")
+                raise PictureError(f"{size}, and this device's limit is {largest_side} a side.")
             if file.width * file.height > (Image.MAX_IMAGE_PIXELS or sys.maxsize):
                 raise Image.DecompressionBombError
             _scale_transparent_colour(file)
             ImageOps.exif_transpose(file, in_place=True)
             return np.array(_to_srgb(_to_8_bits(file), file.info.get("icc_profile")))
     except Image.DecompressionBombError:
-        sys.exit(f"{path} is too large: the limit is {Image.MAX_IMAGE_PIXELS:,} pixels.")
+        message = f"{path} is too large: the limit is {Image.MAX_IMAGE_PIXELS:,} pixels."
     except UnidentifiedImageError:
-        sys.exit(f"Cannot read {path} as a picture: it is no PNG or JPEG, or it is damaged.")
+        message = f"Cannot read {path} as a picture: it is no PNG or JPEG, or it is damaged."
     except (OSError, SyntaxError, ValueError) as error:
-        sys.exit(f"Cannot read {path} as a picture: {getattr(error, 'strerror', None) or error}")
+        message = f"Cannot read {path} as a picture: {getattr(error, 'strerror', None) or error}"
+    raise PictureError(message)
 
 
 def _scale_transparent_colour(file: ImageFile) -> None:
@@ -88,18 +91,11 @@ def save_picture(path: Path, pixels: np.ndarray) -> None:
 
     notes = PngImagePlugin.PngInfo()
     notes.add_text("Software", "vksteps")
-    target = Path(os.path.realpath(path))
-    partial = target.with_name(f".vksteps-{os.getpid()}.part")  # so that a failure loses nothing
     try:
-        Image.fromarray(pixels).save(partial, "PNG", pnginfo=notes, compress_level=3)
-        with suppress(FileNotFoundError):
-            partial.chmod(target.stat().st_mode)
-        partial.replace(target)
+        with replacing(path) as scratch:
+            Image.fromarray(pixels).save(scratch, "PNG", pnginfo=notes, compress_level=3)
     except OSError as error:
-        sys.exit(f"Cannot write {path}: {error.strerror or error}")
-    finally:
-        with suppress(OSError):
-            partial.unlink()
+        raise WriteError(cannot_write(path, error)) from None
     print(f"Wrote {path} ({pixels.shape[1]}x{pixels.shape[0]})")
 
 

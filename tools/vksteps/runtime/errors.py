@@ -1,5 +1,7 @@
 """The exceptions whose message says all, so that `explain_failures` prints no traceback."""
 
+import errno
+
 
 class Failure(Exception):
     """A fault of the machine or of an input, not of the script, in words for the user."""
@@ -19,3 +21,9 @@ class ModelError(Failure):
 
 class WriteError(Failure):
     """A picture cannot be written. An older file of its name is as it was."""
+
+
+def cannot_write(name: object, error: OSError) -> str:
+    if (error.errno, error.filename) == (errno.ENOENT, None):
+        return "Cannot write here: the current folder has been deleted."
+    return f"Cannot write {name}: {error.strerror or error}"

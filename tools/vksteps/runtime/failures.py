@@ -1,8 +1,7 @@
 """End a script that fails with plain words, which name the cause and the fix."""
 
 import argparse
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ContextDecorator, ExitStack, suppress
 import errno
 import faulthandler
 import io
@@ -10,35 +9,29 @@ import os
 import re
 import sys
 
-from vksteps.binding.library import generated
+from vksteps.binding.library import vulkan
 from vksteps.remedies import remedy
 from vksteps.runtime import interrupts, mistakes, validation
-from vksteps.runtime.errors import Failure
+from vksteps.runtime.errors import Failure, cannot_write
+from vksteps.runtime.tracebacks import first_error, links
 
 _GLFW_API_UNAVAILABLE = 0x00010006
+_CLOSED_PIPE = (errno.EINVAL if sys.platform == "win32" else errno.EPIPE, None)  # and no file
 _GLFW_MISUSE = range(0x00010001, 0x00010005)  # no init, no context, a bad enum or value
 
 
 def _failed_call(error: BaseException) -> str:
-    import traceback
-
     call, place = "A Vulkan call", ""
-    for frame, line in traceback.walk_tb(error.__traceback__):
-        if frame.f_code.co_name.startswith("vk"):
-            call = frame.f_code.co_name
-        elif mistakes.is_script(frame):
-            place = f" ({os.path.basename(frame.f_code.co_filename)}, line {line})"
+    for link in links(error):
+        code = link.tb_frame.f_code
+        if code.co_name.startswith("vk"):
+            call = code.co_name
+        elif mistakes.is_script(link.tb_frame):
+            place = f" ({os.path.basename(code.co_filename)}, line {link.tb_lineno})"
     return f"{call}{place} returned {error}"
 
 
-def _first_vulkan_error(error: BaseException) -> BaseException:
-    """A lost device fails the calls of the teardown too, and each hides the one before."""
-    while isinstance(error.__context__, generated.VkError):
-        error = error.__context__
-    return error
-
-
-def _window_failure(error: Exception) -> str | None:
+def _window_failure(error: BaseException) -> str | None:
     """Return None for a bug in the script, which is better off with its traceback."""
     reason = re.sub(r"^\(\d+\) b?['\"]?|['\"]$", "", str(error))  # from: (65550) b'X11: …'
     code = getattr(error, "error_code", None)
@@ -69,52 +62,97 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _give_up(call: str, signal: int) -> None:
+def _ending(error: BaseException) -> str | int | None:
+    """Return the line or the status to exit with, or None for a bug."""
+    if isinstance(error, SystemExit):
+        return error.code or 0
+    if isinstance(error, KeyboardInterrupt):
+        return 130
+    if isinstance(error, Failure):
+        return str(error)
+    if isinstance(error, argparse.ArgumentError):
+        return f"{error}. See --help."
+    if isinstance(error, MemoryError):
+        return "The computer is out of memory; try a smaller size or count."
+    if isinstance(error, vulkan.VkError | vulkan.VkException):
+        return _failed_call(error)
+    if type(error).__name__ == "GLFWError":  # by name, since early chapters load no GLFW
+        return _window_failure(error)
+    if isinstance(error, OSError):
+        cause = error.errno, error.filename
+        if isinstance(error, BrokenPipeError) or cause == _CLOSED_PIPE:  # as after `| head`
+            _discard_output()
+            return 141
+        if error.errno in (errno.ENOSPC, errno.EFBIG) or cause == (errno.ENOENT, None):
+            _discard_output()
+            return cannot_write(error.filename or "the output", error)
+    return None
+
+
+def _give_up(call: str, signal: int, error: BaseException | None) -> None:
     """End the process, since Vulkan forbids destroying what the GPU may still be using."""
     with suppress(OSError):
         print(end="", flush=True)
+        if error and not isinstance(error, vulkan.VkTimeout):  # which is this very hang
+            if (ending := _ending(error := first_error(error))) is None:
+                sys.excepthook(type(error), error, error.__traceback__)
+            elif isinstance(ending, str):
+                print(ending, file=sys.stderr)
         message = f"The GPU did not finish its work, and {call} is still waiting for it."
         question = "Does a shader loop for ever, or is the job too large for this device?"
         print(message, question, file=sys.stderr, flush=True)
     os._exit(128 + signal if signal else 1)
 
 
-@contextmanager
-def explain_failures() -> Iterator[None]:
-    """End with one clear line for what the machine got wrong. Bugs keep their traceback."""
-    if not faulthandler.is_enabled():
+def _report_crashes(stack: ExitStack) -> None:
+    """See to it that even a crash names a line of Python."""
+    if sys.platform == "win32":  # there, faulthandler also reports what a library goes on to handle
+        import ctypes
+
+        @ctypes.WINFUNCTYPE(ctypes.c_long, ctypes.c_void_p)
+        def report(details: int) -> int:
+            print("Fatal Python error: a library crashed\n", file=sys.stderr, flush=True)
+            faulthandler.dump_traceback(all_threads=False)
+            return 0  # Windows goes on to end the process
+
+        install = ctypes.WinDLL("kernel32").SetUnhandledExceptionFilter
+        install.argtypes, install.restype = [ctypes.c_void_p], ctypes.c_void_p
+        stack.callback(lambda before, alive: install(before), install(report), alive=report)
+    elif not faulthandler.is_enabled():
         with suppress(OSError, ValueError):  # in a notebook, stderr is no file
-            faulthandler.enable(all_threads=False)  # so that even a crash names a line of Python
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may hold any character
-    problems_before = validation.problems
-    try:
-        with interrupts.supervise(_give_up):
-            yield
-        print(end="", flush=True)
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except BrokenPipeError:  # as after `| head`
-        _discard_output()
-        sys.exit(141)
-    except Failure as error:
-        sys.exit(str(error))
-    except argparse.ArgumentError as error:
-        sys.exit(f"{error}. See --help.")
-    except MemoryError:
-        sys.exit("The computer is out of memory; try a smaller size or count.")
-    except (generated.VkError, generated.VkException) as error:
-        sys.exit(_failed_call(_first_vulkan_error(error)))
-    except Exception as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG):
-            _discard_output()
-            sys.exit(f"Cannot write {error.filename or 'the output'}: {error.strerror}")
-        if isinstance(error, OSError) and (error.errno, error.filename) == (errno.ENOENT, None):
-            sys.exit("Cannot write here: the current folder has been deleted.")
-        is_glfw = type(error).__name__ == "GLFWError"  # by name, since early chapters load no GLFW
-        if is_glfw and (message := _window_failure(error)):
-            sys.exit(message)
-        mistakes.clarify(error)
-        raise
-    if problems := validation.problems - problems_before:
-        sys.exit(f"The validation layer reported {problems} problem(s).")
+            faulthandler.enable(all_threads=False)
+
+
+class explain_failures(ContextDecorator):
+    """End with one clear line for what the machine got wrong. Bugs keep their traceback."""
+
+    def __enter__(self) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may hold anything
+        self._problems_before = validation.problems
+        self._stack = ExitStack()
+        _report_crashes(self._stack)
+        self._stack.enter_context(interrupts.supervise(_give_up))
+
+    def __exit__(self, kind: object, raised: BaseException | None, where: object) -> None:
+        last = raised
+        try:
+            self._stack.close()  # raises what was held back
+            print(end="", flush=True)
+        except BaseException as late:
+            last = raised or late
+        if last is None:
+            if problems := validation.problems - self._problems_before:
+                sys.exit(f"The validation layer reported {problems} problem(s).")
+            return
+        first = first_error(last)
+        if (ending := _ending(first)) is not None:
+            sys.exit(ending)
+        mistakes.clarify(first, last)
+        if first is raised:
+            return
+        route, context = first.__traceback__, first.__context__
+        try:
+            raise first
+        finally:  # raising has added this frame, and linked the later error to it
+            first.__traceback__, first.__context__ = route, context

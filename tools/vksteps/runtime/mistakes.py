@@ -2,11 +2,12 @@
 
 import os
 import re
-from types import FrameType
+from types import FrameType, TracebackType
 
 import vksteps
 from vksteps.binding.library import ffi, generated, vulkan
 from vksteps.binding.wording import suggest
+from vksteps.runtime.tracebacks import chain, is_callback, links, relink
 
 _MACHINERY = tuple(
     os.path.dirname(file) + os.sep for file in (vksteps.__file__, generated.__file__, os.__file__)
@@ -21,31 +22,25 @@ def is_script(frame: FrameType) -> bool:
     return is_book or not file.startswith((*_MACHINERY, "<"))
 
 
-def clarify(error: BaseException | None) -> None:
-    """Improve this error, and those that it interrupted, in place."""
-    while error:
-        frames = _drop_plumbing(error)
-        if isinstance(error, TypeError | AttributeError) and (advice := _advice(error, frames)):
+def clarify(first: BaseException, last: BaseException) -> None:
+    """Improve in place the errors that a script raised, of which `first` is the one to show."""
+    for error in chain(last):
+        route = links(error)
+        if isinstance(error, TypeError | AttributeError) and (advice := _advice(error)):
             error.args = (f"{error}{advice}",)
-        error = None if error.__suppress_context__ else error.__context__
+        elif _is_early_call(error):  # it fails in teardown, yet is the cause of what came first
+            first.add_note(
+                f"{_find_early_call(last)}stack.callback(destroy(x)) destroys at once; "
+                "write stack.callback(destroy, x)."
+            )
+        relink(error, [link for link in route if not _module(link).startswith(_PLUMBING)])
 
 
-def _drop_plumbing(error: BaseException) -> list[FrameType]:
-    """Shorten the traceback, and return all the frames that it had."""
-    frames, kept = [], []
-    link = error.__traceback__
-    while link:
-        frames.append(link.tb_frame)
-        if not link.tb_frame.f_globals.get("__name__", "").startswith(_PLUMBING):
-            kept.append(link)
-        link = link.tb_next
-    error.__traceback__ = None
-    for link in reversed(kept):
-        link.tb_next, error.__traceback__ = error.__traceback__, link
-    return frames
+def _module(link: TracebackType) -> str:
+    return link.tb_frame.f_globals.get("__name__", "")
 
 
-def _advice(error: Exception, frames: list[FrameType]) -> str:
+def _advice(error: Exception) -> str:
     text = str(error)
     if match := re.fullmatch(r".*?(\w+)\(\) got an unexpected keyword argument '(\w+)'", text):
         if function := vars(generated).get(match[1]):
@@ -55,21 +50,21 @@ def _advice(error: Exception, frames: list[FrameType]) -> str:
     elif match := re.fullmatch(r"cdata '((?:struct|union) \w+).*' has no field '(\w+)'", text):
         return suggest(match[2], dict(ffi.typeof(match[1]).fields))
     elif match := re.fullmatch(r"module 'vulkan' has no attribute '(\w+)'", text):
-        return suggest(match[1], vars(vulkan))
+        return suggest(match[1], dir(vulkan))
     elif re.match(r"initializer for ctype '.*\*' must be", text):
         return ". To set a pointer such as pNext, pass it to the struct's constructor."
-    elif text.endswith("is not callable") and frames[-1].f_code.co_name == "_exit_wrapper":
-        return (
-            f". {_find_early_call(frames)}stack.callback(destroy(x)) destroys at once; "
-            "write stack.callback(destroy, x)."
-        )
     return ""
 
 
-def _find_early_call(frames: list[FrameType]) -> str:
+def _is_early_call(error: BaseException) -> bool:
+    return str(error).endswith("is not callable") and any(map(is_callback, links(error)[-1:]))
+
+
+def _find_early_call(error: BaseException) -> str:
     """The faulty callback fails only at teardown, when its line is in no traceback."""
     import linecache
 
+    frames = [link.tb_frame for link in links(error)]
     for file in {frame.f_code.co_filename for frame in frames if is_script(frame)}:
         source = "".join(linecache.getlines(file))
         if match := re.search(r"^[^#\n]*\.callback\(\s*[\w.]+\(", source, re.MULTILINE):

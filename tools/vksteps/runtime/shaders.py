@@ -1,72 +1,110 @@
-"""Compile GLSL to SPIR-V with glslc, and cache the result by content."""
+"""Compile GLSL to SPIR-V with glslc, and cache the result by content.
+
+glslc is handed copies of a shader and its includes, under plain names. So it reads nothing but what
+the cache's key covers, and meets no BOM, nor a name that it could not open on Windows.
+"""
 
 from contextlib import suppress
 import os
 from pathlib import Path
+import re
 import sys
-from types import FrameType
 
+from vksteps.binding.deferred import outward
+from vksteps.files import replacing
 from vksteps.remedies import remedy
+from vksteps.runtime.errors import ShaderError
 
 # For Vulkan 1.3, glslc writes instructions that need features which the chapters do not enable.
 _OPTIONS = ["--target-env=vulkan1.2"]
 _BOOLEANS = {"False": 0, "True": 1}  # as #if wants them
+_SPACE = r"(?:[ \t]|\\\n|/\*.*?\*/)*"
+_INCLUDE = rf'(#{_SPACE}include{_SPACE})(["<])([^">\n]+)[">]'
+_COPY = "vksteps-copy-"  # and the file's number
 
 
 def compile_shader(name: str, **defines: float | str) -> bytes:
     """Return the SPIR-V of the script's shader `name`, with each of `defines` as a macro."""
-    import hashlib
+    from hashlib import sha256
 
-    from vksteps.paths import CACHE
+    from vksteps.paths import CACHE, find_program
 
     path = _find(name)
-    try:
-        source = path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        sys.exit(f"Cannot read {path}: {error.strerror}")
-    if "\0" in source:
-        sys.exit(f"Cannot read {path}: it may be UTF-16. Save it as UTF-8.")
+    sources = _read_with_includes(path)
     options = [*_OPTIONS, f"-fshader-stage={path.suffix[1:]}"]
     options += [f"-D{macro}={_BOOLEANS.get(str(value), value)}" for macro, value in defines.items()]
-    key = hashlib.sha256(repr((source, options)).encode())
-    if "#include" in source:
-        for neighbour in sorted(filter(Path.is_file, path.parent.rglob("*"))):
-            key.update(neighbour.read_bytes())
+    if not (compiler := find_program("glslc")):
+        raise ShaderError(f"The shader compiler glslc was not found. {remedy('compiler')}")
+    program = os.stat(compiler)  # to ask for its version would take as long as to compile
+    recipe = os.path.realpath(compiler), program.st_size, program.st_mtime_ns, options
+    key = sha256(repr((recipe, *sources.values())).encode())
     cached = CACHE / "shaders" / f"{key.hexdigest()}.spv"
     with suppress(OSError):
-        if code := cached.read_bytes():  # a power cut can leave the file empty
+        entry = cached.read_bytes()
+        code, checksum = entry[: -key.digest_size], entry[-key.digest_size :]
+        if checksum == sha256(key.digest() + code).digest():
             return code
-    code = _run_compiler(path, source, options)
+    code = _run_compiler([os.path.abspath(compiler), *options], sources)
     with suppress(OSError):  # a read-only cache only costs time
         cached.parent.mkdir(parents=True, exist_ok=True)
-        partial = cached.with_suffix(f".{os.getpid()}")
-        partial.write_bytes(code)
-        partial.replace(cached)
+        with replacing(cached) as scratch:
+            scratch.write_bytes(code + sha256(key.digest() + code).digest())
     return code
 
 
 def _find(name: str) -> Path:
     """Look beside each calling script, then in the book's folder for its chapter."""
-    frame: FrameType | None = sys._getframe(2)
-    while frame:
+    for frame in outward(sys._getframe(2)):
         folder = Path(frame.f_code.co_filename).resolve().parent
         for shaders in (folder / "shaders", folder.parent.parent / "shaders" / folder.name):
-            if (shaders / name).is_file():
+            if os.path.isfile(shaders / name):
                 return shaders / name
-        frame = frame.f_back
-    sys.exit(f"The shader {name} was not found. It belongs in a shaders folder beside the script.")
+    raise ShaderError(
+        f"The shader {name} was not found. It belongs in a shaders folder beside the script."
+    )
 
 
-def _run_compiler(path: Path, source: str, options: list[str]) -> bytes:
+def _read_with_includes(shader: Path) -> dict[Path, str]:
+    """Return the text of the shader and of all that it may include, naming each other's copies."""
+    paths, sources = [shader], {}
+
+    def name_the_copy(match: re.Match[str]) -> str:
+        directive, bracket, name = match.groups()
+        # As glslc does, look for "name" beside the including file first, but not for <name>.
+        for folder in [path.parent, shader.parent] if bracket == '"' else [shader.parent]:
+            if os.path.isfile(place := folder / name.replace("\\", "/")):
+                place = place.parent.resolve() / place.name  # one name, however it was reached
+                if place not in paths:
+                    paths.append(place)
+                return f'{directive}"{_COPY}{paths.index(place)}"'
+        return match[0]  # glslc complains of it, unless it is in a comment or a false #if
+
+    for path in paths:  # which grows as includes are found
+        try:
+            text = path.read_text(encoding="utf-8-sig", errors="replace")
+        except OSError as error:
+            raise ShaderError(f"Cannot read {path}: {error.strerror}") from None
+        if "\0" in text:
+            raise ShaderError(f"Cannot read {path}: it is not plain text. Save it as UTF-8.")
+        sources[path] = re.sub(_INCLUDE, name_the_copy, text)
+    return sources
+
+
+def _run_compiler(command: list[str], sources: dict[Path, str]) -> bytes:
     import subprocess
+    from tempfile import TemporaryDirectory
 
-    from vksteps.paths import find_program
-
-    compiler = find_program("glslc")
-    if compiler is None:
-        sys.exit(f"The shader compiler glslc was not found. {remedy('compiler')}")
-    command = [compiler, *options, "-I", str(path.parent), "-o", "-", "-"]
-    result = subprocess.run(command, input=source.encode(), capture_output=True)
-    if result.returncode:
-        sys.exit(result.stderr.decode(errors="replace").replace("<stdin>", str(path)).strip())
+    paths = list(sources)
+    try:
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            for number, text in enumerate(sources.values()):
+                Path(folder, f"{_COPY}{number}").write_bytes(text.encode())
+            files = ["-o", "-", f"{_COPY}0"]
+            result = subprocess.run(command + files, cwd=folder, capture_output=True)
+    except OSError as error:
+        raise ShaderError(f"Cannot run glslc on {paths[0]}: {error.strerror}") from None
+    if result.returncode or not result.stdout:
+        said = result.stderr.decode(errors="replace").strip()
+        said = re.sub(rf"{_COPY}(\d+)", lambda copy: str(paths[int(copy[1])]), said)
+        raise ShaderError(said or f"Cannot run glslc on {paths[0]}: status {result.returncode}")
     return result.stdout

@@ -6,6 +6,7 @@ import sys
 
 from vksteps.assets.models.model import Model, assemble
 from vksteps.assets.models.source import Source, UnusableModel
+from vksteps.runtime.errors import ModelError, PictureError
 
 SLOW_TRIANGLES = 3_000_000
 
@@ -13,23 +14,23 @@ SLOW_TRIANGLES = 3_000_000
 def load_model(path: Path, largest_side: int) -> Model:
     """Read a glTF or OBJ file, scaled to fit a ball of radius 1 at the origin.
 
-    What is left out is printed as a notice. A file that cannot be drawn ends the program.
+    What is left out is printed as a notice. A file that cannot be drawn raises ModelError.
     """
     from vksteps.assets.models.gltf import read_gltf
     from vksteps.assets.models.obj import read_obj
 
     read = {".gltf": read_gltf, ".glb": read_gltf, ".obj": read_obj}.get(path.suffix.lower())
-    if read is None:
-        sys.exit(
-            f"Cannot draw {path}: it is not .gltf, .glb or .obj. Blender can convert most others."
-        )
     source = Source(path, largest_side)
     try:
+        if read is None:
+            raise UnusableModel("it is not .gltf, .glb or .obj. Blender can convert most others")
         model = assemble(read(source))
     except (UnusableModel, ArgumentTypeError) as error:
-        sys.exit(f"Cannot draw {path}: {error}.")
+        raise ModelError(f"Cannot draw {path}: {error}.") from None
+    except PictureError as error:
+        raise ModelError(str(error)) from None
     except OSError as error:
-        sys.exit(f"Cannot read {error.filename or path}: {error.strerror}.")
+        raise ModelError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
     triangles = sum(part.index_count for part in model.parts) // 3
     if triangles > SLOW_TRIANGLES:
         source.notice(

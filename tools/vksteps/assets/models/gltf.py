@@ -32,6 +32,7 @@ from vksteps.assets.models.source import (
     check_limit,
     read_bytes,
 )
+from vksteps.runtime.errors import PictureError
 
 Json = dict[str, Any]
 
@@ -59,7 +60,7 @@ PLAIN = Material(color=(0.7, 0.7, 0.7, 1))
 def read_gltf(source: Source) -> list[Placed]:
     try:
         return _Reader(source).read()
-    except (UnusableModel, ArgumentTypeError, OSError, MemoryError):
+    except (UnusableModel, PictureError, ArgumentTypeError, OSError, MemoryError):
         raise
     except (json.JSONDecodeError, UnicodeDecodeError, struct.error) as error:
         line = f" (see its line {error.lineno})" if isinstance(error, json.JSONDecodeError) else ""

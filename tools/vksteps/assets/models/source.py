@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path, PureWindowsPath
-from typing import cast
 
 import numpy as np
 from vksteps.assets.pictures import load_picture
@@ -52,7 +51,7 @@ class Source:
     def decode_picture(self, data: memoryview, name: str) -> np.ndarray:
         file = _EmbeddedFile(data)
         file.name = f"{name} of {self.path}"
-        return load_picture(cast(Path, file), self.largest_side)
+        return load_picture(file, self.largest_side)
 
 
 class _EmbeddedFile(BytesIO):
