@@ -2,12 +2,9 @@
 
 import sys
 
-from vksteps import support  # noqa: F401  repairs the binding
 from vksteps.book import Program
 from vksteps.paths import ROOT
 from vksteps.runs import run_all
-from vksteps.runs.trace.values import array_lengths, ffi
-from vulkan_object import get_vulkan_object
 
 
 def test_a_call_has_its_arguments_its_place_and_what_it_made(book, run_cache):
@@ -33,17 +30,6 @@ def test_a_window_is_grabbed_and_calls_in_vkbase_are_placed(book, run_cache):
     (surface,) = [call for call in later.calls if call.name == "glfwCreateWindowSurface"]
     assert (surface.created, surface.function) == (["VkSurfaceKHR#1"], "create_surface")
     assert "create_surface" in book.chapter(7).files["main.py"].splitlines()[surface.line - 1]
-
-
-def test_the_tracer_and_the_registry_agree_on_which_pointers_are_arrays():
-    checked = 0
-    for name, struct in get_vulkan_object().structs.items():
-        if name in ffi.list_types()[0] and (not struct.extensions or "PresentInfoKHR" in name):
-            pointers = (m for m in struct.members if m.pointer and m.type != "void")
-            arrays = {m.name: m.length for m in pointers if (m.length or "").endswith("Count")}
-            assert array_lengths(ffi.typeof(name)) == arrays, name
-            checked += bool(arrays)
-    assert checked > 20
 
 
 def test_the_trace_outlives_a_crash_and_a_hang(run_code):

@@ -10,7 +10,7 @@ import vulkan as vk
 
 Function = Callable[..., Any]
 
-untraced = SimpleNamespace(**vars(vk))  # for calls of our own
+raw = SimpleNamespace(**vars(vk))  # the functions with no hook and no trace, for our own calls
 
 
 def wrap_all(wrap: Callable[[str, Function], Function]) -> None:

@@ -14,7 +14,7 @@ import time
 import traceback
 from typing import Any
 
-from vksteps.runs.trace.hooks import Function, intercept, untraced
+from vksteps.runs.trace.hooks import Function, intercept, raw
 from vksteps.runs.trace.recorder import Recorder, send_message
 from vksteps.runs.trace.values import plain
 from vksteps.runs.trace.window import Window
@@ -57,7 +57,7 @@ def try_callback(recorder: Recorder) -> None:
 
 def note_devices(recorder: Recorder) -> None:
     def note(args: dict[str, Any], devices: list[Any]) -> None:
-        answers = map(untraced.vkGetPhysicalDeviceProperties, devices)
+        answers = map(raw.vkGetPhysicalDeviceProperties, devices)
         recorder.event("devices", *((each.deviceName, each.driverVersion) for each in answers))
 
     recorder.after["vkEnumeratePhysicalDevices"] = note

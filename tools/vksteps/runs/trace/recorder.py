@@ -74,7 +74,7 @@ class Recorder:
                 return function(*args, **kwargs)
             given = named(function, args, kwargs)
             with self._lock:
-                copied = {key: values.argument(key, value) for key, value in given.items()}
+                copied = values.arguments(name, given)
                 if name == "vkCreateInstance":
                     names = (key for key in os.environ if key.startswith("VK_LAYER_SYNCVAL"))
                     copied[LAYER_SETTINGS] = {key: os.environ[key] for key in names}
@@ -108,7 +108,8 @@ class Recorder:
 
     def _listen_to_validation(self) -> None:
         """Hear every message, whatever the script's own callback does with it."""
-        describe = vk.VkDebugUtilsMessengerCreateInfoEXT
+        struct: Any = vk.VkDebugUtilsMessengerCreateInfoEXT
+        describe = struct.__new__
 
         @wraps(describe)
         def describe_listener(*args: Any, **kwargs: Any) -> Any:
@@ -126,7 +127,7 @@ class Recorder:
             self.listener = callback and listen
             return describe(**{**fields, "pfnUserCallback": self.listener})
 
-        vk.VkDebugUtilsMessengerCreateInfoEXT = describe_listener
+        struct.__new__ = describe_listener
 
 
 def send_message(callback: Function, text: str) -> None:

@@ -14,10 +14,10 @@ import re
 import threading
 from typing import Any
 
-from vksteps.runs.trace.hooks import Function, intercept
-from vksteps.runs.trace.hooks import untraced as vk
+from vksteps.runs.trace.hooks import Function, intercept, raw
 from vksteps.runs.trace.recorder import Recorder, send_message
 from vksteps.runs.trace.window import Window
+import vulkan as vk
 
 Arguments = dict[str, Any]
 Size = tuple[int, int]
@@ -67,7 +67,7 @@ class Snapshots:
         if not getattr(info, "surface", None):
             return create()
         usage, size = info.imageUsage, (info.imageExtent.width, info.imageExtent.height)
-        offer = vk.vkGetPhysicalDeviceSurfaceCapabilitiesKHR(self.physical, info.surface)
+        offer = raw.vkGetPhysicalDeviceSurfaceCapabilitiesKHR(self.physical, info.surface)
         can_copy = offer.supportedUsageFlags & _SOURCE or self.simulated
         if not usage or usage & ~offer.supportedUsageFlags or not can_copy:
             return create()
@@ -151,42 +151,41 @@ class Snapshots:
         if not channels:
             return
         length = size[0] * size[1] * sum(channels.values()) // 8
-        info = vk.VkBufferCreateInfo(size=length, usage=vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT)
-        buffer = self._make(vk.vkCreateBuffer, vk.vkDestroyBuffer, info)
-        memory = self._make(vk.vkAllocateMemory, vk.vkFreeMemory, self._describe_memory(buffer))
-        vk.vkBindBufferMemory(device, buffer, memory, 0)
-        info = vk.VkCommandPoolCreateInfo(queueFamilyIndex=family)
-        pool = self._make(vk.vkCreateCommandPool, vk.vkDestroyCommandPool, info)
+        buffer = self._make("Buffer", size=length, usage=vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT)
+        memory = raw.vkAllocateMemory(device, self._describe_memory(buffer), None)
+        self.stack.callback(raw.vkFreeMemory, device, memory, None)
+        raw.vkBindBufferMemory(device, buffer, memory, 0)
+        pool, fence = self._make("CommandPool", queueFamilyIndex=family), self._make("Fence")
         info = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=1)
-        (commands,) = vk.vkAllocateCommandBuffers(device, info)
+        (commands,) = raw.vkAllocateCommandBuffers(device, info)
         self.command_buffers.append(f"VkCommandBuffer {int(vk.ffi.cast('uintptr_t', commands)):#x}")
-        fence = self._make(vk.vkCreateFence, vk.vkDestroyFence, vk.VkFenceCreateInfo())
         _record_copy(commands, image, size, buffer)
         if self.objected:
             return
-        info = vk.VkSubmitInfo(
+        work = vk.VkSubmitInfo(
             pWaitSemaphores=semaphores,
             pWaitDstStageMask=[_STAGE] * len(semaphores),
             pCommandBuffers=[commands],
             pSignalSemaphores=semaphores,
         )
-        vk.vkQueueSubmit(queue, 1, [info], fence)
+        raw.vkQueueSubmit(queue, 1, [work], fence)
 
         def save() -> None:
-            vk.vkWaitForFences(device, 1, [fence], True, 30 * 10**9)  # nanoseconds
-            data = vk.vkMapMemory(device, memory, 0, length, 0)
+            raw.vkWaitForFences(device, 1, [fence], True, 30 * 10**9)  # nanoseconds
+            data = raw.vkMapMemory(device, memory, 0, length, 0)
             save_pixels(self.picture, data, size, channels)
 
         self.save = save
 
-    def _make(self, create: Function, destroy: Function, info: Any) -> Any:
-        made = create(self.device, info, None)
-        self.stack.callback(destroy, self.device, made, None)
+    def _make(self, kind: str, **fields: int) -> Any:
+        info = getattr(vk, f"Vk{kind}CreateInfo")(**fields)
+        made = getattr(raw, f"vkCreate{kind}")(self.device, info, None)
+        self.stack.callback(getattr(raw, f"vkDestroy{kind}"), self.device, made, None)
         return made
 
     def _describe_memory(self, buffer: Any) -> Any:
-        needs = vk.vkGetBufferMemoryRequirements(self.device, buffer)
-        kinds = vk.vkGetPhysicalDeviceMemoryProperties(self.physical).memoryTypes
+        needs = raw.vkGetBufferMemoryRequirements(self.device, buffer)
+        kinds = raw.vkGetPhysicalDeviceMemoryProperties(self.physical).memoryTypes
         shared = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
         allowed = (index for index in range(32) if needs.memoryTypeBits >> index & 1)
         index = next(index for index in allowed if kinds[index].propertyFlags & shared == shared)
@@ -198,7 +197,7 @@ def _record_copy(commands: Any, image: Any, size: Size, buffer: Any) -> None:
         barrier = vk.VkImageMemoryBarrier(
             dstAccessMask=access, oldLayout=old, newLayout=new, image=image, subresourceRange=whole
         )
-        vk.vkCmdPipelineBarrier(commands, _STAGE, _STAGE, 0, 0, None, 0, None, 1, [barrier])
+        raw.vkCmdPipelineBarrier(commands, _STAGE, _STAGE, 0, 0, None, 0, None, 1, [barrier])
 
     color = vk.VK_IMAGE_ASPECT_COLOR_BIT
     whole = vk.VkImageSubresourceRange(color, levelCount=1, layerCount=1)
@@ -208,13 +207,13 @@ def _record_copy(commands: Any, image: Any, size: Size, buffer: Any) -> None:
         srcAccessMask=vk.VK_ACCESS_TRANSFER_WRITE_BIT, dstAccessMask=vk.VK_ACCESS_HOST_READ_BIT
     )
     shown, read = vk.VK_IMAGE_LAYOUT_PRESENT_SRC_KHR, vk.VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL
-    vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
+    raw.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
     change_layout(shown, read, vk.VK_ACCESS_TRANSFER_READ_BIT)
-    vk.vkCmdCopyImageToBuffer(commands, image, read, buffer, 1, [region])
+    raw.vkCmdCopyImageToBuffer(commands, image, read, buffer, 1, [region])
     change_layout(read, shown, 0)
     host = vk.VK_PIPELINE_STAGE_HOST_BIT
-    vk.vkCmdPipelineBarrier(commands, _STAGE, host, 0, 1, [written], 0, None, 0, None)
-    vk.vkEndCommandBuffer(commands)
+    raw.vkCmdPipelineBarrier(commands, _STAGE, host, 0, 1, [written], 0, None, 0, None)
+    raw.vkEndCommandBuffer(commands)
 
 
 def channels_of(format: int) -> dict[str, int]:

@@ -17,7 +17,7 @@ import warnings
 from vksteps.remedies import remedy
 from vksteps.runs.display import has_display
 from vksteps.runs.trace import FRAMES
-from vksteps.runs.trace.hooks import Function, intercept, untraced
+from vksteps.runs.trace.hooks import Function, intercept, raw
 import vulkan as vk
 
 IDLE_ROUNDS = 10  # of a loop that presents nothing; a slow first acquire takes a few
@@ -86,7 +86,7 @@ class Window:
         def create_window_surface(instance: Any, window: Any, allocator: Any, surface: Any) -> int:
             if not is_headless():
                 return create_surface(instance, window, allocator, surface)
-            make = untraced.vkGetInstanceProcAddr(instance, "vkCreateHeadlessSurfaceEXT")
+            make = raw.vkGetInstanceProcAddr(instance, "vkCreateHeadlessSurfaceEXT")
             surface[0] = make(instance, vk.VkHeadlessSurfaceCreateInfoEXT(), allocator)
             return vk.VK_SUCCESS
 
@@ -111,7 +111,7 @@ class Window:
 
 
 def _headless_extensions() -> list[str]:
-    listed = untraced.vkEnumerateInstanceExtensionProperties(None)
+    listed = raw.vkEnumerateInstanceExtensionProperties(None)
     # With neither there is no driver at all, and vkCreateInstance will say so.
     if {each.extensionName for each in listed} & {*_HEADLESS} == {_HEADLESS[0]}:
         sys.exit(f"There is no display, and the driver lacks {_HEADLESS[1]}. {remedy('display')}")
