@@ -10,17 +10,25 @@ from hypothesis import settings
 import pytest
 from vksteps.book import Program
 from vksteps.book.manifest import load_book
-from vksteps.runs import POISONED_HEAP, bundled_driver, run_program
+from vksteps.runs import POISONED_HEAP, run_program
+from vksteps.runs.drivers import cpu_driver
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# Everything that a test starts uses the bundled driver, and keeps off the user's own screen.
-os.environ.update(bundled_driver())
-for variable in ("DISPLAY", "WAYLAND_DISPLAY"):
-    os.environ.pop(variable, None)
-
 NO_LAYER = "validation layer was not found"
+
+
+def pytest_configure():
+    """Everything that a test starts stays on a CPU driver, and off the user's own screen."""
+    if (driver := cpu_driver()) is None:
+        raise pytest.UsageError(
+            "The tests run invalid programs, which can hang a GPU, so they need a CPU driver such "
+            "as lavapipe. tests/survey.py runs the chapters on any driver."
+        )
+    for name, value in {**driver, "DISPLAY": None, "WAYLAND_DISPLAY": None}.items():
+        os.environ.pop(name, None)
+        os.environ.update({name: value} if value else {})
 
 
 def pytest_runtest_setup():

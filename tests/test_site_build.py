@@ -3,7 +3,9 @@
 from contextlib import ExitStack
 import json
 import os
+from pathlib import Path
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -12,9 +14,11 @@ from urllib.request import ProxyHandler, build_opener
 from hypothesis import given
 from hypothesis import strategies as st
 import pytest
-from vksteps.book import BookError
+from simulated import simulate
+from vksteps.book import BookError, write_files
 from vksteps.site import build_site
 from vksteps.site.registry import REFERENCE
+from vksteps.site.templates import STATIC
 from vksteps.site.words import changed_words, pair_lines
 
 SCRIPT = 'def main() -> None:\n    print("<b>&{}")\n\n\nif __name__ == "__main__":\n    main()\n'
@@ -142,6 +146,54 @@ def test_a_step_that_fails_fails_the_build_unless_the_driver_is_the_readers_own(
     build(files={"chapters/02_two/main.py": script})
     assert "02_two/index.md:7: step 1 does not run cleanly" in capsys.readouterr().err
     assert "This failed with the driver" in (out / "02_two/index.html").read_text(encoding="utf-8")
+
+
+BREAK_IT = """# Break
+
+```edit main.py
++open({!r}, "w").close()
+ def main() -> None:
+```
+
+```output
+```
+"""
+
+
+def test_an_experiment_is_not_run_on_a_gpu_and_its_page_says_so(write_book, vksteps, tmp_path, out):
+    mark, prelude = tmp_path / "it ran", str(simulate("discrete")["prelude"])
+    book = write_book(FILES | {"chapters/01_one/exercises/break_it.md": BREAK_IT.format(str(mark))})
+    # Whatever driver is chosen, each process sees a graphics card.
+    startup = f"import runpy, vksteps.support\nrunpy.run_path({prelude!r})\n"
+    (tmp_path / "sitecustomize.py").write_text(startup)
+    words, cache = ["--book", book.root, "site", "01", "--out", out], {"VKSTEPS_CACHE": tmp_path}
+    result = vksteps(*words, env={**cache, "PYTHONPATH": tmp_path, "SIMULATE": "discrete"})
+    assert result.returncode == 0 and "needs a CPU driver" in result.stdout, result.stdout
+    assert "This was not run" in (out / "01_one/index.html").read_text(encoding="utf-8")
+    assert not mark.exists()
+    assert "draws no validation message" in vksteps(*words, env=cache).stdout and mark.exists()
+
+
+def test_a_damaged_or_unwritable_cache_gives_the_same_site(write_book, vksteps, tmp_path, out):
+    def site(cache):
+        result = vksteps("--book", root, "site", "--out", out, env={"VKSTEPS_CACHE": cache})
+        assert result.returncode == 0, result.stdout
+        return {path: path.read_bytes() for path in out.rglob("*.html")}
+
+    root = write_book(FILES).root
+    clean = site(tmp_path / "cache")
+    for path in filter(Path.is_file, [*(tmp_path / "cache").rglob("*"), *clean]):
+        path.write_bytes(path.read_bytes()[:-20])
+    assert site(tmp_path / "cache") == clean
+    assert site(root / PAGE / "under a file") == clean  # which not even root can write
+
+
+def test_a_subfolder_of_static_is_copied(build, out, monkeypatch, tmp_path):
+    static = shutil.copytree(STATIC, tmp_path / "static")
+    write_files(static, {"fonts/a.txt": "a", "fonts/.hidden": "b"})
+    monkeypatch.setattr("vksteps.site.build.STATIC", static)
+    build()
+    assert [path.read_text() for path in out.glob("static/fonts/*")] == ["a"]
 
 
 def test_one_chapter_builds_while_another_is_broken(build):

@@ -12,8 +12,9 @@ import sys
 from tempfile import TemporaryDirectory
 
 from vksteps.book import SCRIPT, Book, BookError, Chapter, write_files
-from vksteps.runs import exit_status, trace
+from vksteps.runs import trace
 from vksteps.runs.display import has_display
+from vksteps.runs.script import exit_status
 from vksteps.steps import Step
 
 

@@ -1,14 +1,13 @@
 """Build the site: gather the pages, frame them, check their links, and write them out."""
 
 from collections.abc import Iterator, Sequence
-import os
 from pathlib import Path
 import posixpath
 import sys
 
 from vksteps.book import Book, BookError, Chapter
 from vksteps.paths import CACHE
-from vksteps.runs import bundled_driver
+from vksteps.runs.drivers import bundled_driver, is_cpu
 from vksteps.site import reference
 from vksteps.site.contents import Part, arrange
 from vksteps.site.editions import Edition
@@ -50,8 +49,7 @@ def build_site(
         )
     tools.append(edition.printable())
 
-    files = {f"static/{path.name}": path.read_bytes() for path in sorted(STATIC.glob("[!.]*"))}
-    files |= {".nojekyll": b"", EPUB: edition.epub()}
+    files = _static_files() | {".nojekyll": b"", EPUB: edition.epub()}
     files["search-index.js"] = search_script(edition.pages, chapters, uses).encode()
     for more in [page.files for page in written] + [chapter.code.files for chapter in chapters]:
         files |= more
@@ -63,7 +61,7 @@ def build_site(
     problems = gatherer.problems + [problem for page in judged for problem in page.problems]
     problems += _dead_links(judged, [front, *written, *tools], set(files), left_out)
     surprises = [surprise for page in judged for surprise in page.surprises]
-    if _on_bundled_driver():
+    if (pinned := bundled_driver()) and is_cpu(pinned):
         problems += surprises
     elif surprises:  # another driver may lack a feature, and an older layer may miss a mistake
         print("These went otherwise on this machine, and their pages say so:", file=sys.stderr)
@@ -77,9 +75,10 @@ def build_site(
     return out / front.url
 
 
-def _on_bundled_driver() -> bool:
-    chosen = os.environ.get("VK_DRIVER_FILES", "")
-    return bool(bundled_driver()) or Path(chosen).is_relative_to(Path(sys.prefix, "share"))
+def _static_files() -> dict[str, bytes]:
+    paths = {path.relative_to(STATIC.parent).as_posix(): path for path in STATIC.rglob("*")}
+    shown = {name: path for name, path in sorted(paths.items()) if "/." not in name}
+    return {name: path.read_bytes() for name, path in shown.items() if path.is_file()}
 
 
 def _dead_links(

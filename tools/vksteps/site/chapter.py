@@ -29,6 +29,10 @@ _ENDING = {
     "answers": "Answers",
     "whole-diff": "The whole diff",
 }
+_NOT_RUN = (
+    "This was not run: the machine that built this page has no CPU driver, and an invalid program "
+    "can hang or reset a GPU."
+)
 
 
 @dataclass(frozen=True)
@@ -170,8 +174,11 @@ class ChapterPage:
         def output(token: Token) -> Markup:
             assert run
             remark = ""
-            if isinstance(variation, Experiment) and not run.messages:
-                where = prose.where(line_of(token))
+            where = prose.where(line_of(token))
+            if not run.ran:
+                self.page.surprises.append(f"{where}: the experiment needs a CPU driver")
+                remark = _NOT_RUN
+            elif isinstance(variation, Experiment) and not run.messages:
                 self.page.surprises.append(f"{where}: the experiment draws no validation message")
                 remark = "On the machine that built this page, validation did not report it."
             command = ["python", "main.py", *run.args]

@@ -41,6 +41,7 @@ class Gatherer:
     def __init__(self, book: Book, templates: Templates, memo: Memo) -> None:
         self.book, self.templates, self.memo = book, templates, memo
         self.problems: list[str] = []
+        self.manifest = digest_files(book.root.glob("chapters/*.toml"))
 
     def prose_pages(self) -> dict[str, Page]:
         folder = self.book.root / "site" / "pages"
@@ -95,7 +96,7 @@ class Gatherer:
     def _plan(self, chapter: Chapter) -> _Plan:
         earlier = chapter.base.program() if chapter.base else None
         blocks = [(title, token.content) for title, _, token in fences(chapter.source, "step")]
-        inputs = digest(chapter.program(), earlier, chapter.title, blocks)
+        inputs = digest(self.manifest, chapter.program(), earlier, chapter.title, blocks)
         make_code = partial(render_code, self.templates, chapter)
         code = self.memo.get(f"{chapter.slug}-code", inputs, make_code)
         inputs += digest_files(chapter.folder.rglob("*"))

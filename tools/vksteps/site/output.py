@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vksteps.book import BookError
+from vksteps.files import replacing
 from vksteps.paths import ROOT
 
 MANIFEST = ".vksteps-files"
@@ -47,10 +48,11 @@ def _holds(path: Path, data: bytes) -> bool:
 def _read_manifest(out: Path) -> set[str]:
     if not (out / MANIFEST).is_file():
         return set()
-    names = (out / MANIFEST).read_text(encoding="utf-8").splitlines()
+    names = (out / MANIFEST).read_text(encoding="utf-8", errors="replace").splitlines()
     return {name for name in names if not Path(name).anchor and ".." not in Path(name).parts}
 
 
 def _write_manifest(out: Path, names: Iterable[str]) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    (out / MANIFEST).write_text("".join(f"{name}\n" for name in sorted(names)), encoding="utf-8")
+    with replacing(out / MANIFEST) as scratch:  # half a list would disown the other files
+        scratch.write_text("".join(f"{name}\n" for name in sorted(names)), encoding="utf-8")

@@ -5,6 +5,8 @@ from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import json
+import mimetypes
+import os
 from pathlib import Path
 import threading
 import time
@@ -23,10 +25,12 @@ _RELOADER = '<script src="/static/reload.js" data-version="{}"></script></body>'
 class _Server(ThreadingHTTPServer):
     version = ""  # of the sources that were last built
     error = ""
+    allow_reuse_address = os.name != "nt"  # there it would take a port that is in use
 
 
 class _Handler(SimpleHTTPRequestHandler):
     server: _Server
+    extensions_map = mimetypes.MimeTypes().types_map[True]  # Windows' registry may say otherwise
 
     def do_GET(self) -> None:
         path = Path(self.translate_path(self.path))

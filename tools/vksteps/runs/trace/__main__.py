@@ -35,6 +35,7 @@ def record(settings: dict[str, Any], script: str, window: Window) -> Recorder:
     folder, prelude, probe = Path(settings["folder"]), settings["prelude"], settings["probe"]
     note_crashes(folder, settings["timeout"])
     recorder = Recorder(folder, script)
+    atexit.register(lambda: recorder.event("modules", *sys.modules))  # what the run depends on
     window.on_open = partial(recorder.event, "window")
     window.on_import.append(recorder.trace_surfaces)
     Snapshots(recorder, window, folder / WINDOW, simulated=bool(prelude))

@@ -63,7 +63,7 @@ class Snapshots:
         return queue
 
     def _create_swapchain(self, create: Function, args: Arguments) -> Any:
-        info: Any = args.get("pCreateInfo")
+        info = _struct(args.get("pCreateInfo"))
         if not getattr(info, "surface", None):
             return create()
         usage, size = info.imageUsage, (info.imageExtent.width, info.imageExtent.height)
@@ -99,7 +99,7 @@ class Snapshots:
         number, copy = self.window.frames + 1, None
         if number == self.window.limit or (number == 1 and not self.window.closes_itself):
             with suppress(*_WRONG_ARGUMENT):
-                queue, info = args["queue"], args["pPresentInfo"]
+                queue, info = args["queue"], _struct(args["pPresentInfo"])
                 format, size, _ = self.swapchains[info.pSwapchains[0]]
                 image = self.images[info.pSwapchains[0]][info.pImageIndices[0]]
                 semaphores = [info.pWaitSemaphores[i] for i in range(info.waitSemaphoreCount)]
@@ -190,6 +190,11 @@ class Snapshots:
         allowed = (index for index in range(32) if needs.memoryTypeBits >> index & 1)
         index = next(index for index in allowed if kinds[index].propertyFlags & shared == shared)
         return vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=index)
+
+
+def _struct(argument: Any) -> Any:
+    """The binding takes a struct, or a list of it."""
+    return argument[0] if argument and isinstance(argument, list | tuple) else argument
 
 
 def _record_copy(commands: Any, image: Any, size: Size, buffer: Any) -> None:

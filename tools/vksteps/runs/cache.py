@@ -1,0 +1,196 @@
+"""Run each program once, and again only when something that it depends on has changed."""
+
+import atexit
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+import hashlib
+import os
+from pathlib import Path
+import pickle
+import shutil
+import sys
+import sysconfig
+from tempfile import mkdtemp
+import time
+from typing import Any
+
+from vksteps.book import Program
+from vksteps.files import replacing
+from vksteps.paths import CACHE, find_program
+from vksteps.runs import drivers, trace
+from vksteps.runs.script import POISONED_HEAP, Probe, Run, run_program
+
+MOST_CACHED = 1500
+MOST_AT_ONCE = 8  # each takes up to 500 MB, and a CPU driver has threads of its own
+_RESULT = "run.pickle"
+_PACKAGE = Path(__file__).parents[1]
+
+Progress = Callable[[int, int], None]
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def digest_file(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def save(path: Path, key: str, value: object) -> None:
+    """A cache that cannot be written only costs time."""
+    data = pickle.dumps(value)
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as scratch:  # another process may be reading it
+            scratch.write_bytes(_checksum(key, data) + data)
+
+
+def load(path: Path, key: str) -> Any:
+    """What was saved under this key; a LookupError if it is missing, another's, or damaged."""
+    with suppress(OSError):
+        saved = path.read_bytes()
+        if saved[:32] == _checksum(key, saved[32:]):
+            return pickle.loads(saved[32:])
+    raise LookupError(path)
+
+
+def _checksum(key: str, data: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + data).digest()  # 32 bytes
+
+
+def run_all(
+    programs: Iterable[Program], cache: Path | None = None, progress: Progress | None = None
+) -> list[Run]:
+    """Run each program on the bundled driver, unless the cache knows what it does.
+
+    `progress` hears how many of the programs that do need running are done, and their number.
+    """
+    env: dict[str, str | None] = {**POISONED_HEAP}
+    if pinned := drivers.bundled_driver():
+        env |= {**pinned, "DISPLAY": None}  # it needs none, so every desktop builds the same book
+    return run_cached(programs, cache or CACHE / "runs", env, progress=progress)
+
+
+def run_cached(
+    programs: Iterable[Program],
+    cache: Path,
+    env: drivers.Changes,
+    *,
+    probe: Probe | None = None,
+    progress: Progress | None = None,
+    most_cached: int = MOST_CACHED,
+) -> list[Run]:
+    """A program that is invalid on purpose runs on a CPU driver, or not at all."""
+    code, tools = _our_code(), _describe_tools()
+    entries = [_Entry(cache, program, env, probe, code, tools) for program in programs]
+    kept = sorted(cache.glob("*-*/"))
+    runs = {entry.name: run for entry in entries if (run := entry.find(kept))}
+    if missing := {entry.name: entry for entry in entries if entry.name not in runs}:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ExitStack() as stack:
+            pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_AT_ONCE))
+            stack.callback(pool.shutdown, cancel_futures=True)
+            results = zip(missing, pool.map(_Entry.make, missing.values()), strict=True)
+            for done, (name, run) in enumerate(results, 1):
+                runs[name] = run
+                if progress:
+                    progress(done, len(missing))
+        _forget_oldest(cache, most_cached, keep={run.folder for run in runs.values()})
+    return [runs[entry.name] for entry in entries]
+
+
+class _Entry:
+    """A program's place in the cache. One `key` may have a run for each version of its sources."""
+
+    def __init__(
+        self,
+        cache: Path,
+        program: Program,
+        env: drivers.Changes,
+        probe: Probe | None,
+        code: dict[str, str],
+        tools: str,
+    ) -> None:
+        self.cache, self.program, self.probe = cache, program, probe
+        self.safe = drivers.cpu_driver() if program.invalid else {}
+        self.env = {**env, **(self.safe or {})}
+        variables = drivers.changed_environment(self.env)
+        chosen = [
+            (name, variables.get(name)) for name in sorted({*env, "DISPLAY", "PYTHONOPTIMIZE"})
+        ]
+        setting = tools, drivers.observe(self.env), chosen, probe and probe.disturb, self.safe
+        self.key = digest(setting, sorted(program.files.items()), program.args)
+        self.sources = code | {name: digest(text) for name, text in program.library.items()}
+        self.name = f"{self.key}-{digest(self.sources)[:8]}"
+
+    def find(self, folders: Iterable[Path]) -> Run | None:
+        """A run that is whole, and that read only sources which are still the same."""
+        for folder in (each for each in folders if each.name.startswith(self.key)):
+            with suppress(LookupError, OSError):
+                run, read, written = load(folder / _RESULT, self.key)
+                is_whole = all(digest_file(folder / name) == was for name, was in written.items())
+                if is_whole and read.items() <= self.sources.items():
+                    pictures = [folder / path.relative_to(run.folder) for path in run.pictures]
+                    return replace(run, folder=folder, pictures=pictures)
+        return None
+
+    def make(self) -> Run:
+        from filelock import FileLock
+
+        folder = self.cache / self.name
+        if self.safe is None:
+            return Run(folder, self.program.args, 0, "", [], [], ran=False)
+        with ExitStack() as stack:
+            try:
+                self.cache.mkdir(parents=True, exist_ok=True)
+                lock = folder.with_suffix(".lock")
+                lock.touch()  # on Windows, FileLock would wait for a file that it may not write
+                stack.enter_context(FileLock(lock))  # another process may be at the same program
+                if run := self.find([folder]):
+                    return run
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(folder)
+                folder.mkdir()
+            except OSError:  # a cache that cannot be written only costs time
+                folder = Path(mkdtemp(prefix="vksteps-"))
+                atexit.register(shutil.rmtree, folder, ignore_errors=True)
+            run = run_program(self.program, folder, env=self.env, probe=self.probe)
+            if run.status == 0 or run.messages:  # any other failure may be the machine's, and pass
+                files = [folder / trace.CALLS, folder / trace.EVENTS, *run.pictures]
+                written = {path.relative_to(folder): digest_file(path) for path in files}
+                save(folder / _RESULT, self.key, (replace(run), self._read_by(run), written))
+            return run
+
+    def _read_by(self, run: Run) -> dict[str, str]:
+        """All the sources but the modules that it did without, which only a crash leaves open."""
+        unused = set()
+        for imported in run.events("modules"):
+            stems = [module.replace(".", "/") for module in imported]
+            used = {f"{stem}{ending}" for stem in stems for ending in (".py", "/__init__.py")}
+            unused = {name for name in self.sources if name.endswith(".py")} - used
+        return {name: each for name, each in self.sources.items() if name not in unused}
+
+
+def _our_code() -> dict[str, str]:
+    paths = {path.relative_to(_PACKAGE.parent).as_posix(): path for path in _PACKAGE.rglob("*.py")}
+    paths.pop("vksteps/binding/generated.py", None)  # it may appear halfway through a build
+    return {name: digest_file(path) for name, path in sorted(paths.items())}
+
+
+def _describe_tools() -> str:
+    """What every run depends on besides Vulkan: Python, its packages, the binding and glslc."""
+    packages = sorted(Path(sysconfig.get_path("purelib")).glob("*.dist-info"))
+    generator = [digest_file(path) for path in sorted(_PACKAGE.glob("binding/generator/*.py"))]
+    compiler = (found := find_program("glslc")) and (found, os.stat(found).st_mtime_ns)
+    return digest(sys.version, packages, generator, compiler)
+
+
+def _forget_oldest(cache: Path, most: int, keep: set[Path]) -> None:
+    with suppress(OSError):
+        folders = [path for path in cache.iterdir() if path.is_dir() and path not in keep]
+        for folder in sorted(folders, key=lambda path: path.stat().st_mtime)[:-most]:
+            if time.time() - folder.stat().st_mtime > 3600:  # a newer one may be in another's use
+                shutil.rmtree(folder)
+                folder.with_suffix(".lock").unlink(missing_ok=True)

@@ -1,0 +1,169 @@
+"""Run one script under the tracer, and collect what it did."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from functools import cached_property
+import os
+from pathlib import Path
+import signal
+import subprocess
+import sys
+from typing import TYPE_CHECKING, Any
+
+from vksteps.book import SCRIPT, BookError, Program, write_files
+from vksteps.paths import CACHE, ROOT
+from vksteps.runs import trace
+from vksteps.runs.drivers import Changes, changed_environment
+from vksteps.runs.trace import FRAMES, Call
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+DISTURBED_FRAMES = 6  # enough for all that the simulated user does
+TIMEOUT = 300
+MOST_OUTPUT = 1 << 20
+# Freed memory is overwritten, so that a dangling pointer fails every time and not by chance.
+# Huge pages make that cheaper.
+POISONED_HEAP = {
+    "PYTHONMALLOC": "debug",
+    "MALLOC_PERTURB_": "165",
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.hugetlb=1",
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path  # holds the trace, and the script's working directory as `work`
+    args: tuple[str, ...]
+    status: int
+    output: str  # stdout and stderr together
+    messages: list[str]  # what validation reported
+    pictures: list[Path]  # PNG files, oldest first
+    ran: bool = True  # False for an invalid program where there is no CPU driver
+
+    @property
+    def picture(self) -> Path | None:
+        return self.pictures[-1] if self.pictures else None
+
+    @cached_property
+    def pixels(self) -> NDArray[np.uint8]:
+        """The last picture as RGBA, of shape (height, width, 4)."""
+        if self.picture is None:
+            raise BookError("The program made no picture.")
+        return read_pixels(self.picture)
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return trace.read_calls(self.folder)
+
+    @cached_property
+    def _events(self) -> list[Any]:
+        return list(trace.read_records(self.folder / trace.EVENTS))
+
+    def events(self, kind: str) -> list[Any]:
+        """What the tracer noted besides calls, such as each "message" or "exception"."""
+        return [details for first, *details in self._events if first == kind]
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Asks for the closer watch that the tutor keeps; see `vksteps.runs.trace.probes`."""
+
+    patience: float  # seconds without a Vulkan call
+    disturb: bool = False  # resize the window, and use the mouse
+
+
+def read_pixels(path: Path) -> NDArray[np.uint8]:
+    import numpy as np
+    from PIL import Image
+
+    with Image.open(path) as picture:
+        return np.array(picture.convert("RGBA"))
+
+
+def opens_window(source: str, args: Sequence[str]) -> bool:
+    offscreen = any(arg.startswith("--output") for arg in args)
+    return not offscreen and any(sign in source for sign in ("glfw", "vkbase.window", "--frames"))
+
+
+def run_program(program: Program, folder: Path, **options: Any) -> Run:
+    """Write the program into `folder`, and run it there. The options are `run_script`'s."""
+    write_files(folder / "work", {**program.library, **program.files})
+    return run_script(folder / "work" / SCRIPT, program.args, folder, **options)
+
+
+def run_script(
+    script: Path,
+    args: Sequence[str],
+    folder: Path,
+    *,
+    env: Changes | None = None,
+    display: bool = True,
+    frames: int = FRAMES,
+    prelude: Path | None = None,
+    timeout: float = TIMEOUT,
+    probe: Probe | None = None,
+) -> Run:
+    """Run a script under the tracer, with `folder / "work"` as its working directory.
+
+    A window stays unseen and closes after `frames`; without `display`, it is left to the real
+    window system. `prelude` is a Python file that runs first, to simulate a device.
+    """
+    work = folder / "work"
+    work.mkdir(parents=True, exist_ok=True)
+    there_before = {path: path.stat().st_mtime_ns for path in work.rglob("*.png")}
+    variables = changed_environment({"PYTHONUTF8": "1", "COLUMNS": "100", **(env or {})})
+    settings = {
+        "folder": str(folder),
+        "prelude": prelude and str(prelude),
+        "timeout": timeout,
+        "hide": display,
+        "frames": DISTURBED_FRAMES if probe and probe.disturb else frames,
+        "probe": probe and asdict(probe),
+    }
+    with ExitStack() as stack:
+        process = stack.enter_context(
+            subprocess.Popen(
+                [sys.executable, "-u", *trace.command(settings), str(script), *args],
+                cwd=work,
+                env=variables,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+                errors="replace",
+            )
+        )
+        stack.callback(process.kill)
+        assert process.stdout
+        output = process.stdout.read(MOST_OUTPUT)
+        while process.stdout.read(MOST_OUTPUT):  # the tracer ends it when its time is up
+            pass
+        status = exit_status(process.wait())
+    if status and (folder / trace.STACKS).exists():
+        output += (folder / trace.STACKS).read_text(encoding="utf-8")
+    written = [p for p in work.rglob("*.png") if p.stat().st_mtime_ns != there_before.get(p)]
+    pictures = sorted(written, key=lambda path: path.stat().st_mtime_ns)
+    pictures += folder.glob(trace.WINDOW)
+    events = trace.read_records(folder / trace.EVENTS)
+    messages = [event[1] for event in events if event[0] == "message"]
+    return Run(folder, tuple(args), status, _without_paths(output, work), messages, pictures)
+
+
+def exit_status(code: int) -> int:
+    """Minus a signal's number if the system ended the process, on Windows as elsewhere."""
+    if code == 0xC000013A:  # STATUS_CONTROL_C_EXIT
+        return -signal.SIGINT
+    return -signal.SIGSEGV if code >> 28 == 0xC else code  # Windows' errors start with 0xC
+
+
+def _without_paths(output: str, work: Path) -> str:
+    folders = [work.resolve(), work, *map(Path, sys.path), ROOT, Path(sys.prefix), CACHE]
+    for folder in sorted(folders, key=lambda folder: -len(str(folder))):
+        if folder.is_absolute() and len(folder.parts) > 2:
+            output = output.replace(f"{folder}{os.sep}", "")
+    return output
