@@ -208,6 +208,12 @@ def test_a_rename_leaves_other_things_of_that_name_alone(write_book, run_carry, 
     assert "chapters/05_e/main.py" not in changed(root)
 
 
+def test_a_rename_that_wraps_a_line_is_still_a_rename(root, run_carry, no_mypy):
+    edit(root, "chapters/01_a/main.py", "def helper()", "def aid(\n)")
+    assert run_carry(root, "01")[0] == 0
+    assert "def aid(\n):" in (root / "chapters/vkbase/help.py").read_text()
+
+
 @pytest.fixture
 def shaded(write_book):
     """Two chapters with shaders in a subfolder. The second has uses of its own."""

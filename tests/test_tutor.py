@@ -1,13 +1,17 @@
 """`vksteps start` and `vksteps check`, with a beginner's mistakes and with harmless rewrites."""
 
+import errno
+import os
+from pathlib import Path
 import re
 
 import pytest
 from vksteps.book import BookError, write_files
 from vksteps.book.exercises import load_exercises
 from vksteps.steps import derive_steps
-from vksteps.tutor import lab
+from vksteps.tutor import runner
 from vksteps.tutor.check import check
+from vksteps.tutor.folders import start, what_follows
 
 SQUARE = "shaders/square.comp"
 DISPATCH = "        vk.vkCmdDispatch(commands, groups, 1, 1)\n"
@@ -18,7 +22,7 @@ NO_SELF_CHECK = ("np.count_nonzero(values != numbers * numbers)", "0")
 
 @pytest.fixture(autouse=True)
 def session_cache(monkeypatch, run_cache):
-    monkeypatch.setattr(lab, "CACHE", run_cache.parent)
+    monkeypatch.setattr(runner, "CACHE", run_cache.parent)
 
 
 @pytest.fixture
@@ -70,12 +74,13 @@ def test_start_check_and_finish_through_the_command(book, vksteps, folder, run_c
     write_files(folder, book.chapter("03").files)
     result = vksteps("check", "03", folder, env=env)
     assert (result.returncode, "is complete" in result.stdout) == (0, True)
+    assert "04_compute_image goes on in this folder: vksteps check 04" in result.stdout
 
 
 def test_start_never_overwrites(vksteps, folder):
     write_files(folder, {"notes.txt": "mine"})
     before = snapshot(folder)
-    for target in (folder, folder / "notes.txt"):
+    for target in (folder, folder / "notes.txt", folder / "new/.."):
         result = vksteps("start", "03", target)
         assert (result.returncode, result.stdout.count("\n")) == (1, 1)
     assert snapshot(folder) == before
@@ -85,6 +90,53 @@ def test_start_brings_vkbase_when_the_chapter_imports_it(book, vksteps, folder):
     vksteps("start", "07", folder)
     assert (folder / "vkbase/device.py").is_file()
     assert (folder / "main.py").read_text() == book.chapter("06").files["main.py"]
+
+
+def test_a_chapter_on_a_starter_begins_with_its_code_and_is_placed_at_the_start(book, folder):
+    chapter = book.chapter("13")
+    assert "the code of the window starter, and vkbase" in start(chapter, folder, None)
+    assert (folder / "main.py").read_text() == book.chapter("window_starter").files["main.py"]
+    verdict = check(chapter, folder)
+    assert "at the start of chapter 13" in verdict.text and "#step-1" in verdict.text
+    for command in (start, check):
+        with pytest.raises(BookError, match="window_starter has no steps"):
+            command(chapter.base, folder / "other", None)
+
+
+def test_a_folder_is_said_to_serve_only_the_chapters_that_grow_from_it(book, folder):
+    write_files(folder, {"main.py": "mine"})
+    with pytest.raises(BookError, match="Only if this one holds your finished chapter 9 or"):
+        start(book.chapter("10"), folder, None)
+    with pytest.raises(BookError, match=r"device starter\. Only if .* your work on chapter 11, "):
+        start(book.chapter("11"), folder, None)
+    for chapter, following in zip(book.chapters, book.chapters[1:], strict=False):
+        text = "\n".join(what_follows(chapter, folder))
+        children = [each.slug[:2] for each in book.chapters if each.base is chapter]
+        assert re.findall(r"vksteps check (\d+)", text) == children
+        assert (f"vksteps start {following.slug[:2]}" in text) == (following.base is not chapter)
+
+
+@pytest.mark.parametrize("method", ["write_text", "rename"])
+@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space"), KeyboardInterrupt()])
+@pytest.mark.parametrize("mine", [{}, {".git/HEAD": "mine"}])
+def test_a_start_that_fails_leaves_nothing_and_the_retry_works(
+    book, folder, monkeypatch, method, error, mine
+):
+    write_files(folder, mine)
+    real, calls = getattr(Path, method), []
+
+    def fail_once(*args, **options):
+        calls.append(args)
+        if len(calls) == 3:
+            raise error
+        return real(*args, **options)
+
+    monkeypatch.setattr(Path, method, fail_once)
+    with pytest.raises(BookError if isinstance(error, OSError) else KeyboardInterrupt):
+        start(book.chapter("07"), folder, None)
+    assert os.listdir(folder) == [".git"] if mine else not folder.exists()
+    start(book.chapter("07"), folder, None)
+    assert set(os.listdir(folder)) - {".git"} == {"main.py", "shaders", "vkbase"}
 
 
 def test_an_exercise_is_unsolved_at_its_start_and_then_solved(book, vksteps, folder):
@@ -129,7 +181,8 @@ def test_a_script_in_the_learners_own_style_passes_and_is_left_untouched(book, f
         ("TEXEL_BUFFER_BIT)", "TEXEL_BUFFER_BIT | vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT)"),
         ("vkQueueWaitIdle, gpu.queue", "vkDeviceWaitIdle, gpu.device"),
         ("30 * 10**9", "10**11"),
-        ('"quad.vert"', '"my shader.vert"'),
+        ('"quad.vert"', '"mine/my shader.vert"'),
+        ("import argparse", "import argparse  # no glfw and no --frames yet"),
         ('support.spare_name("quad.png")', '__import__("pathlib").Path(__file__ + ".png")'),
         ("create_", "make_"),
         ("gpu", "card"),
@@ -139,7 +192,9 @@ def test_a_script_in_the_learners_own_style_passes_and_is_left_untouched(book, f
         script = script.replace(old, new)
     files = {
         "main.py": re.sub(r"  # .*", "  # größer", script),
-        "shaders/my shader.vert": chapter.files["shaders/quad.vert"].replace("colors", "paint"),
+        "shaders/mine/my shader.vert": chapter.files["shaders/quad.vert"].replace(
+            "colors", "paint"
+        ),
         "shaders/quad.frag": chapter.files["shaders/quad.frag"].replace("= color", "= color * 1.0"),
     }
     write_files(
@@ -275,6 +330,11 @@ MISTAKES = {
         [("presented != limit and ", "")],
         ["still drawing", "--frames"],
     ),
+    "a window that cannot be closed": (
+        "06",
+        [("glfw.window_should_close(window)", "False")],
+        ["still drawing", "when its window is closed"],
+    ),
 }
 
 
@@ -294,6 +354,24 @@ def test_a_script_that_breaks_off_is_sent_to_the_step_of_that_line(book, judge):
     assert "differs" not in verdict.text and "missing" not in verdict.text
 
 
+def test_the_device_option_is_left_out_for_a_script_that_does_not_take_it_yet(judge):
+    parser = ("import os\n", "import os\n\n__import__('argparse').ArgumentParser().parse_args()\n")
+    assert "right so far" in judge("02", parser, step=1, device="0").text
+
+
+def test_options_may_be_declared_where_no_search_of_the_text_finds_them(judge):
+    edits = [(f'"{name}"', f'"--" + "{name[2:]}"') for name in ("--frames", "--output", "--device")]
+    assert judge("06", *edits).complete
+    with pytest.raises(BookError, match="No suitable device"):  # so theirs chose none either
+        judge("03", edits[2], device="no such")
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(judge, monkeypatch, tmp_path):
+    (tmp_path / "a file").touch()
+    monkeypatch.setattr(runner, "CACHE", tmp_path / "a file" / "cache")
+    assert judge("01").complete
+
+
 def test_a_hang_is_stopped_and_placed(judge, folder):
     verdict = judge("03", (CALL_SQUARE, "    __import__('time').sleep(999)\n"), patience=3)
     assert "missing" not in verdict.text
@@ -306,7 +384,6 @@ def test_printing_the_expected_text_is_not_enough(book, folder, run_chapter):
 
 
 def test_a_window_must_follow_a_resize(book, judge):
-    assert judge("06").complete
     verdict = judge(
         "06", ("swapchain is None or swapchain.stale or size != built_for", "not swapchain")
     )
@@ -327,6 +404,8 @@ def test_folders_that_cannot_be_checked_get_one_line(book, folder):
         check(chapter, folder)
     (folder / "main.py").write_text("print('hello')", encoding="utf-16")
     assert "UTF-16" in check(chapter, folder).text
+    (folder / "main.py").write_text("a = 1\nb = 2\nc = 3  # größer\n", encoding="cp1252")
+    assert "main.py is not UTF-8" in check(chapter, folder).text
     write_files(folder, {"main.py": "", **{f"photos/{n}": "" for n in range(2001)}})
     with pytest.raises(BookError, match="folder of its own"):
         check(chapter, folder)

@@ -12,12 +12,15 @@ from vksteps.runs.trace import Call, is_handle
 from vksteps.tutor.links import Listing
 
 LAST_LINES = 8
+# How Python's faulthandler opens its report.
+FAULTHANDLER = r"^((Fatal Python error|Windows fatal exception): (?P<cause>.*)|Timeout)"
 
 
 def explain_syntax(script: Path) -> str | None:
-    source = script.read_bytes()
-    if b"\0" in source:
-        return f"{script.name} is not UTF-8 text; it may be UTF-16. Save it as UTF-8."
+    try:
+        source = Listing(script).text
+    except (SyntaxError, UnicodeDecodeError):
+        return f"{script.name} is not UTF-8 text. Save it as UTF-8, and not as UTF-16 or ANSI."
     try:
         compile(source, script.name, "exec", dont_inherit=True)
     except SyntaxError as error:
@@ -75,31 +78,25 @@ def explain_ending(run: Run, listing: Listing, patience: float) -> list[str]:
             return [f"Your script {reason}", *listing.quote(where)]
         return [f"Your script stops with {kind}: {text}", *listing.quote(where)]
     for frames, where in run.events("endless"):
-        if frames > 2 * FRAMES:
-            reason = f"is still drawing after {frames} frames. It should stop after --frames"
-        else:
-            reason = f"acquires over and over, and presents nothing after {frames} frames"
+        reason = f"acquires over and over, and presents nothing after {frames} frames"
+        if frames > 2 * FRAMES:  # more than any trial asks for
+            end = "after --frames" if "--frames" in run.args else "when its window is closed"
+            reason = f"is still drawing after {frames} frames. It should stop {end}"
         return [f"Your script {reason}:", *listing.quote(where)]
     for (where,) in run.events("stuck"):
-        waits = [call.name for call in run.calls[-1:]] == ["vkWaitForFences"]
-        return [
-            f"Your script hangs: it made no Vulkan call for {patience:g} s, and was stopped",
-            *listing.quote(where),
-            *["A fence that is reset and then not submitted is never signalled."] * waits,
-            "If it is only slow on this machine, give --patience more seconds.",
-        ]
-    if crash := re.search(
-        r"^(?:Fatal Python error|Windows fatal exception|(Timeout)).*", run.output, re.M
-    ):
+        lines = [f"Your script hangs: it made no Vulkan call for {patience:g} s, and was stopped"]
+        lines += listing.quote(where)
+        if run.calls and run.calls[-1].name == "vkWaitForFences":
+            lines.append("A fence that is reset and then not submitted is never signalled.")
+        return [*lines, "If it is only slow on this machine, give --patience more seconds."]
+    if crash := re.search(FAULTHANDLER, run.output, re.MULTILINE):
         stack = run.output[crash.start() :].split("Current thread")[-1]
         found = re.findall(rf'File "{re.escape(listing.name)}", line (\d+)', stack)
         calls = re.findall(r" in (vk\w+)", stack)
-        verb = (
-            "never ends, and was stopped" if crash[1] else f"crashes ({crash[0].split(': ')[-1]})"
-        )
+        verb = f"crashes ({crash['cause']})" if crash["cause"] else "never ends, and was stopped"
         lines = [f"Your script {verb}{f' in {calls[0]}' if calls else ''}"]
         lines += listing.quote([int(number) for number in found])
-        if not crash[1] and not run.messages:
+        if crash["cause"] and not run.messages:
             lines += ["Look for a missing field, or for memory that is used after it is freed."]
         return lines
     if run.status < 0:
@@ -115,11 +112,6 @@ def explain_ending(run: Run, listing: Listing, patience: float) -> list[str]:
 
 
 def _indent(text: str) -> str:
-    wrapper = textwrap.TextWrapper(
-        100,
-        initial_indent="  ",
-        subsequent_indent="  ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    return "\n".join(wrapper.fill(line) for line in text.strip().splitlines() if line.strip())
+    wrapper = textwrap.TextWrapper(98, break_long_words=False, break_on_hyphens=False)
+    lines = [wrapper.fill(line) for line in text.strip().splitlines() if line.strip()]
+    return textwrap.indent("\n".join(lines), "  ")

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 import os
 from pathlib import Path
 import shlex
 import shutil
 import subprocess
 
-from vksteps.book import SCRIPT, BookError, Chapter, write_files
+from vksteps.book import SCRIPT, BookError, Chapter, Files, write_files
 from vksteps.book.exercises import find_exercise
+from vksteps.book.manifest import load_book
 from vksteps.tutor.links import page_link
 
 MOST_FILES = 2000
@@ -20,29 +22,75 @@ _ENVIRONMENTS = ("pyvenv.cfg", "conda-meta")
 
 def start(chapter: Chapter, folder: Path, exercise_name: str | None) -> str:
     """Fill a new or empty folder, and return what to do next."""
+    refuse_starter(chapter)
     exercise = find_exercise(chapter, exercise_name) if exercise_name else None
-    files = {
-        SCRIPT: "",
-        **chapter.program().library,
-        **(chapter.files if exercise else chapter.start),
-    }
+    source = chapter if exercise else chapter.base
+    code = f"the code of {source.name}" if source else f"an empty {SCRIPT}"
     option = ["--exercise", exercise.name] if exercise else []
     check = _command("vksteps", "check", chapter.slug[:2], str(folder), *option)
-    if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
+    target = folder.resolve()  # new/../old does not exist, and yet leads into old
+    if target.exists() and (target.is_file() or any(n[0] != "." for n in os.listdir(target))):
+        serves = f"your work on {chapter.name}"
+        if source and not source.is_starter:
+            serves = f"your finished {source.name}" + ("" if exercise else f" or {serves}")
         raise BookError(
-            f"{folder} is not a new or empty folder, and nothing in it was changed. "
-            f"Name another, or go on in this one with: {check}"
+            f"{folder} is not a new or empty folder, and nothing in it was changed. Name a new one "
+            f"to start from {code}. Only if this one holds {serves}, go on in it with: {check}"
         )
-    write_files(folder, files)
-    (folder / "shaders").mkdir(exist_ok=True)
-    what = f"the finished chapter {chapter.slug}" if exercise else f"the start of {chapter.slug}"
-    anchor = f"exercise-{exercise.name}" if exercise else "step-1"
+    library = chapter.program().library
+    _fill(target, {SCRIPT: "", **library, **(source.files if source else {})})
+    holds = f"{code}, and vkbase" if library else code
     return (
-        f"{folder} now holds {what}.\n"
-        f"Read:  {page_link(chapter, anchor)}\n"
+        f"{folder} now holds the start of {exercise.name if exercise else chapter.slug}: {holds}.\n"
+        f"Read:  {page_link(chapter, f'exercise-{exercise.name}' if exercise else 'step-1')}\n"
         f"Run:   {_command('vksteps', 'run', os.path.join(folder, SCRIPT))}\n"
         f"Check: {check}"
     )
+
+
+def _fill(folder: Path, files: Files) -> None:
+    """All or nothing. The files are written in a hidden folder, which no retry is refused for."""
+    hidden = folder / ".vksteps-start"
+    is_new, moved = not folder.exists(), []
+    try:
+        shutil.rmtree(hidden, ignore_errors=True)  # left by a start that was killed
+        (hidden / "shaders").mkdir(parents=True)
+        write_files(hidden, files)
+        for name in os.listdir(hidden):
+            moved.append(name)
+            (hidden / name).rename(folder / name)
+        moved.clear()
+    except OSError as error:
+        raise BookError(f"Cannot fill {folder}: {error.strerror}. Nothing was kept.") from None
+    finally:
+        for name in moved:
+            with suppress(OSError):
+                (folder / name).rename(hidden / name)
+        shutil.rmtree(hidden, ignore_errors=True)
+        if is_new:
+            with suppress(OSError):  # it goes only if it is empty
+                folder.rmdir()
+
+
+def refuse_starter(chapter: Chapter) -> None:
+    if chapter.is_starter:
+        raise BookError(f"{chapter.slug} has no steps. Name a chapter that starts from it.")
+
+
+def what_follows(chapter: Chapter, folder: Path) -> list[str]:
+    """A folder serves only the chapters that grow from the one that it holds."""
+    later = [each for each in load_book(chapter.root).chapters if each.number > chapter.number]
+    children = [each for each in later if each.base and each.base.slug == chapter.slug]
+    lines = []
+    for child in children:
+        check = _command("vksteps", "check", child.slug[:2], str(folder))
+        lines.append(f"Chapter {child.slug} goes on in this folder: {check}")
+    if len(children) > 1:
+        lines.append("To follow more than one of them, copy the folder first.")
+    if later and later[0] not in children:
+        start = f"vksteps start {later[0].slug[:2]} NEW_FOLDER"
+        lines.append(f"Chapter {later[0].slug} starts from other code, in a new folder: {start}")
+    return lines
 
 
 def _command(*words: str) -> str:

@@ -11,8 +11,12 @@ from vksteps.tutor.facts import AFTER, Behaviour, Fact, Object, Path, is_query, 
 from vksteps.tutor.links import Listing
 from vksteps.tutor.names import describe_field
 
+# A chapter may make thousands of calls, and comparing each with each would take minutes.
+MOST_GAPS = 50
 MOST_CANDIDATES = 200
-MOST_FIELDS = 4
+MOST_FIELDS = 4  # that differ, in one answer
+MOST_SETTINGS = 6  # by which to tell a missing call from its like
+WEIGHT_OF_A_QUERY = 0.25  # a learner may well ask Vulkan more than the book does
 
 
 @dataclass
@@ -49,13 +53,13 @@ def _has_objects_of(fact: Fact, theirs: Behaviour) -> bool:
 
 
 def distance(book: Behaviour, theirs: Behaviour, missing: float = 1) -> float:
-    """How unlike two runs are. A call that differs weighs less than one that only one makes.
+    """How unlike two runs are. A call that differs weighs 1, and one that only one makes 2.
 
     `missing` is the weight of a call that they lack, which says little if their run broke off.
     """
     a, b = ({fact.outline for fact in side.facts} for side in (book, theirs))
     only_a, only_b = (Counter(name for name, _ in only) for only in (a - b, b - a))
-    extra = sum(count / 4 if is_query(name) else count for name, count in (only_b - only_a).items())
+    extra = sum(WEIGHT_OF_A_QUERY if is_query(name) else 1 for name in (only_b - only_a).elements())
     return (only_a & only_b).total() + 2 * (missing * (only_a - only_b).total() + extra)
 
 
@@ -114,9 +118,11 @@ def explain(gap: Gap, book: Behaviour, theirs: Behaviour, listing: Listing) -> l
     function = expected.call.function.rpartition("<locals>.")[2]
     lines = [f"A call is missing: {name}, which the book makes in {function}()."]
     if any(fact.name == expected.name for fact in theirs.facts):
+        values = (expected.loose | expected.exact).items()
+        plain = [(path, value) for path, value in values if not isinstance(value, Object)]
         lines += ["You make others, but none with"] + [
             f"  {field} = {show(value)}"
-            for path, value in _distinctive(expected)
+            for path, value in plain[:MOST_SETTINGS]
             for field, show in [describe_field(name, path)]
         ]
     if gap.after:
@@ -133,11 +139,6 @@ def _telling(differences: list[tuple[Path, Any, Any]]) -> list[tuple[Path, Any, 
         if not any(difference[0][: len(p)] == p != difference[0] for p in unchained)
         and (difference[0] != AFTER or len(differences) == 1)
     ][:MOST_FIELDS]
-
-
-def _distinctive(fact: Fact) -> list[tuple[Path, Any]]:
-    plain = [item for item in (fact.loose | fact.exact).items() if not isinstance(item[1], Object)]
-    return plain[: MOST_FIELDS + 2]
 
 
 def _describe_object(value: Any, theirs: Behaviour) -> str:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-import io
 from pathlib import Path
 import tokenize
 
 from vksteps.book import Chapter
+
+MOST_CALLERS = 4
 
 
 def page_link(chapter: Chapter, anchor: str) -> str:
@@ -23,14 +24,14 @@ class Listing:
 
     def __init__(self, script: Path) -> None:
         self.name = script.name
-        with tokenize.open(script) as file:
-            self.text = file.read()
-        self.lines = list(io.StringIO(self.text))
+        with tokenize.open(script) as file:  # as Python reads it
+            self.lines = file.readlines()
+        self.text = "".join(self.lines)
 
     def quote(self, numbers: Sequence[int]) -> list[str]:
         """The line, and those that led to it; not the last, which only starts the program."""
         return [
             f"  {'from' if index else 'at'} {self.name}, line {number}: "
             + "".join(self.lines[number - 1 : number]).strip()
-            for index, number in enumerate(numbers[:-1][:4] or numbers)
+            for index, number in enumerate(numbers[:-1][:MOST_CALLERS] or numbers)
         ]

@@ -6,19 +6,20 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 
-from vksteps.book import BookError, Program
+from vksteps.book import BookError
 from vksteps.runs import Run
-from vksteps.runs.trace import CALLS
 from vksteps.steps import Step
 from vksteps.tutor.facts import Behaviour, Path, Volatile, find_volatile, is_query, is_teardown
-from vksteps.tutor.failures import explain_ending
-from vksteps.tutor.gaps import Gap, distance, find_gaps, nearest_call
-from vksteps.tutor.lab import Lab, Trial
+from vksteps.tutor.failures import LAST_LINES, explain_ending
+from vksteps.tutor.gaps import MOST_GAPS, Gap, distance, find_gaps, nearest_call
 from vksteps.tutor.links import Listing
 from vksteps.tutor.results import Mismatch, Outcome, find_mismatches
+from vksteps.tutor.runner import Runner, Trial
 
 # Further runs of the book's program, to learn what is left to chance.
 SAMPLES: tuple[int, ...] = (1, 2)
+# A run that broke off lacks calls whatever its stage, so those only settle a tie.
+WEIGHT_IF_CUT_SHORT = 0.01
 
 
 def is_validated(run: Run) -> bool:
@@ -27,27 +28,27 @@ def is_validated(run: Run) -> bool:
 
 
 class Progress:
-    """Stage 0 is the previous chapter, and stage K is step K."""
+    """Stage 0 is the chapter's base, which may be a starter, and stage K is step K."""
 
     def __init__(
-        self, lab: Lab, steps: list[Step], trial: Trial, listing: Listing, own_args: bool
+        self, runner: Runner, steps: list[Step], trial: Trial, listing: Listing, own_args: bool
     ) -> None:
-        self.lab, self.steps, self.trial, self.listing = lab, steps, trial, listing
+        self.runner, self.steps, self.trial, self.listing = runner, steps, trial, listing
         self.last = len(steps)
         self.programs = {
             step.number: step.program if own_args else replace(step.program, args=trial.args)
             for step in steps
         }
-        if previous := lab.chapter.base:
-            self.programs[0] = previous.program(args=() if own_args else trial.args)
+        if base := runner.chapter.base:
+            self.programs[0] = base.program(args=() if own_args else trial.args)
         self.samples = SAMPLES
         self.volatile: Volatile = frozenset()
-        self._outcomes: dict[tuple[str, bool], Outcome] = {}
+        self._outcomes: dict[tuple[int, int] | str, Outcome] = {}
 
     def is_complete(self) -> bool:
         book = self._run_books([self.last])[0]
         if book.status or book.messages or not is_validated(book):
-            last = "\n".join(book.output.strip().splitlines()[-8:])
+            last = "\n".join(book.output.strip().splitlines()[-LAST_LINES:])
             raise BookError(
                 "The book's own script does not run cleanly under validation here, so there is "
                 f"nothing to compare yours with. `vksteps doctor` may help. It says:\n{last}"
@@ -60,22 +61,23 @@ class Progress:
             self.samples = SAMPLES[:1]  # no chance could make it complete
         samples = [book, *(self._run_books([self.last], sample)[0] for sample in self.samples)]
         self.volatile = find_volatile([sample.calls for sample in samples])
+        self._outcomes.clear()  # their facts hold what is now known to be chance
         if run.status == 0 and not self.gaps(self.last) and self.mismatch(self.last):
-            self.lab.forget(self.trial)  # once more: a busy machine may have dropped a frame
+            del self.runner.runs[self.trial]  # once more: a busy machine may have dropped a frame
         return self._is_right()
 
     def _is_right(self) -> bool:
         run = self.their_run(self.last)
         return run.status == 0 and not run.messages and self.passes(self.last)
 
-    def find_aim(self, typed: int | None) -> int:
+    def find_aim(self, by_text: int | None) -> int:
         """The stage that they are working on, given the one that their text is most like."""
-        if typed is not None and self.can_run(typed):
-            aim = typed
+        if by_text is not None and self.can_run(by_text):
+            aim = by_text
             if aim < self.last and self._distance(aim) >= 1 and not self.is_cut_short(aim):
-                # They may have done more, in their own words.
-                nearer = (k for k in self.stages if self._distance(k) < self._distance(typed))
-                aim = next((k for k in nearer if k > typed and self.passes(k)), typed)
+                # A whole call is unlike that stage's. They may have done more, in their own words.
+                nearer = (k for k in self.stages if self._distance(k) < self._distance(by_text))
+                aim = next((k for k in nearer if k > by_text and self.passes(k)), by_text)
         else:
             aim = self._nearest_run()
         while aim < self.last and self._is_past(aim) and self.can_run(aim + 1):
@@ -86,11 +88,8 @@ class Progress:
         return self._book(stage).run.status == 0
 
     def _nearest_run(self) -> int:
-        stages = self.stages
-        if 0 in stages and _size(self._runs[0]) > 10 * _size(self.their_run(self.last)):
-            stages = stages[1:]  # plainly not theirs, and slow to compare
-        least = min(map(self._distance, stages))
-        nearest = [stage for stage in stages if self._distance(stage) == least]
+        least = min(map(self._distance, self.stages))
+        nearest = [stage for stage in self.stages if self._distance(stage) == least]
         passed = next(filter(self.passes, nearest), None)
         if passed is None:
             return nearest[0] if self.is_cut_short(nearest[0]) else nearest[-1]
@@ -104,7 +103,7 @@ class Progress:
         finished = {fact.outline for fact in self._book(self.last).behaviour.facts}
         return any(
             found.outline in finished and gap.expected.outline not in finished
-            for gap in self.gaps(stage)[:50]
+            for gap in self.gaps(stage)[:MOST_GAPS]
             if (found := nearest_call(gap, book, theirs))
         )
 
@@ -114,8 +113,6 @@ class Progress:
 
     def is_like_previous(self, stage: int) -> bool:
         if stage - 1 not in self.programs:
-            return False
-        if _size(self._runs[stage - 1]) > 10 * _size(self._runs[stage]):
             return False
         book, previous = self._book(stage), self._book(stage - 1)
         if distance(book.behaviour, previous.behaviour):
@@ -127,7 +124,7 @@ class Progress:
     def teaches(self, gap: Gap, stage: int) -> int:
         """The step from which on the book's program does what their script fails to."""
         expected = gap.expected
-        found = nearest_call(gap, self._book(stage).behaviour, self._theirs(stage).behaviour)
+        found = nearest_call(gap, *self.behaviours(stage))
         wanted = dict(expected.outline[1])
         wrong = [[path] for path, _, _ in expected.differences(found)] if found else [list(wanted)]
 
@@ -151,14 +148,14 @@ class Progress:
         return not self.gaps(stage) and not self.mismatch(stage)
 
     def is_cut_short(self, stage: int) -> bool:
-        return bool(explain_ending(self.their_run(stage), self.listing, self.lab.patience))
+        return bool(explain_ending(self.their_run(stage), self.listing, self.runner.patience))
 
     def _distance(self, stage: int) -> float:
-        book, theirs = self._book(stage).behaviour, self._theirs(stage).behaviour
-        return distance(book, theirs, missing=0.01 if self.is_cut_short(stage) else 1)
+        missing = WEIGHT_IF_CUT_SHORT if self.is_cut_short(stage) else 1
+        return distance(*self.behaviours(stage), missing)
 
     def gaps(self, stage: int) -> list[Gap]:
-        gaps = find_gaps(self._book(stage).behaviour, self._theirs(stage).behaviour)
+        gaps = find_gaps(*self.behaviours(stage))
         if self.is_cut_short(stage):
             gaps = [gap for gap in gaps if not is_teardown(gap.expected.name)]
         for sample in self.samples if self.volatile and gaps else ():
@@ -179,34 +176,27 @@ class Progress:
     @cached_property
     def stages(self) -> list[int]:
         """Those that can run in this trial."""
-        return [stage for stage, run in self._runs.items() if run.status == 0]
-
-    @cached_property
-    def _runs(self) -> dict[int, Run]:
         stages = sorted(self.programs)
-        return dict(zip(stages, self._run_books(stages), strict=True))
+        return [k for k, run in zip(stages, self._run_books(stages), strict=True) if not run.status]
 
     def _run_books(self, stages: list[int], sample: int = 0) -> list[Run]:
-        programs: list[Program] = [self.programs[stage] for stage in stages]
-        return self.lab.run_books(programs, self.trial.disturb, self.their_run(self.last), sample)
+        programs = [self.programs[stage] for stage in stages]
+        return self.runner.run_books(
+            programs, self.trial.disturb, self.their_run(self.last), sample
+        )
 
     def their_run(self, stage: int) -> Run:
-        return self.lab.run_theirs(Trial(self.programs[stage].args, self.trial.disturb))
+        return self.runner.run_theirs(Trial(self.programs[stage].args, self.trial.disturb))
 
     def _book(self, stage: int, sample: int = 0) -> Outcome:
-        return self._outcome(f"book {stage} {sample}", lambda: self._run_books([stage], sample)[0])
+        return self._outcome((stage, sample), lambda: self._run_books([stage], sample)[0])
 
     def _theirs(self, stage: int) -> Outcome:
         run = self.their_run(stage)
         return self._outcome(str(run.folder), lambda: run)
 
-    def _outcome(self, name: str, get_run: Callable[[], Run]) -> Outcome:
-        key = (name, bool(self.volatile))
+    def _outcome(self, key: tuple[int, int] | str, get_run: Callable[[], Run]) -> Outcome:
         if key not in self._outcomes:
             run = get_run()
             self._outcomes[key] = Outcome(run, Behaviour(run.calls, self.volatile))
         return self._outcomes[key]
-
-
-def _size(run: Run) -> int:
-    return (run.folder / CALLS).stat().st_size

@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass
 import re
 
-from vksteps.book import SCRIPT, BookError, Chapter
+from vksteps.book import SCRIPT, Chapter
 from vksteps.steps import Step, derive_steps
 from vksteps.tutor.failures import exited_by_itself, explain_failure
-from vksteps.tutor.gaps import explain, nearest_call, summarise
+from vksteps.tutor.gaps import MOST_GAPS, explain, nearest_call, summarise
 from vksteps.tutor.links import page_link
 from vksteps.tutor.progress import Progress
-from vksteps.tutor.typed import Line, Typed
+from vksteps.tutor.wording import Line, Wording, lines_of
 
-MOST_GAPS = 50
 DISTURBED = (
-    "This shows once the check plays the user and the window system: it resizes the window,\n"
-    "uses the mouse, and answers one acquire with suboptimal and one with out of date."
+    "This shows in a run of a few frames, in which the check resizes the window, uses the mouse,\n"
+    "and answers one acquire with suboptimal and one with out of date."
 )
 BOOKS_NUMBERS = "A check needs the book's own numbers, colours and sizes; try yours once it passes."
 
 
 @dataclass
 class Finding:
-    step: int  # that teaches it; 0 for an earlier chapter
+    step: int  # that teaches it; 0 for the base
     lines: list[str]
     call: str = ""
 
@@ -32,10 +30,10 @@ class Finding:
 class Report:
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
-        self.chapter, self.listing = progress.lab.chapter, progress.listing
+        self.chapter, self.listing = progress.runner.chapter, progress.listing
         folder = progress.their_run(progress.last).folder / "work" / "shaders"
         paths = [path for path in folder.rglob("*") if path.is_file()]
-        self.typed = Typed(
+        self.wording = Wording(
             self.listing.text,
             [path.read_text(encoding="utf-8-sig", errors="replace") for path in paths],
             {stage: program.files for stage, program in progress.programs.items()},
@@ -43,13 +41,13 @@ class Report:
 
     def text(self) -> str:
         progress = self.progress
-        typed = self.typed.nearest_stage()
-        aim = progress.find_aim(typed)
-        failure = explain_failure(progress.their_run(aim), self.listing, progress.lab.patience)
+        by_text = self.wording.nearest_stage()
+        aim = progress.find_aim(by_text)
+        failure = explain_failure(progress.their_run(aim), self.listing, progress.runner.patience)
         if aim < progress.last and not failure and progress.passes(aim):
-            parts = self._on_track(aim, certain=aim == typed)
+            parts = self._on_track(aim, certain=aim == by_text)
         else:
-            parts = self._off_track(aim, failure, follows_book=typed is not None)
+            parts = self._off_track(aim, failure, follows_book=by_text is not None)
         return "\n\n".join("\n".join(part) for part in parts if part)
 
     def _on_track(self, aim: int, certain: bool) -> list[list[str]]:
@@ -65,35 +63,35 @@ class Report:
         ahead = range(aim + 1, aim + 2 if certain else progress.last + 1)
         unmet = next((k for k in ahead if progress.can_run(k) and not progress.passes(k)), None)
         if unmet and unmet > done + 1 and not certain:
-            lines += [
-                f"Steps {done} to {unmet - 1} run alike, so you may be as far as {unmet - 1}."
-            ]
+            lines = [f"Steps {done} to {unmet - 1} run alike, so you may be as far as {unmet - 1}."]
         if unmet == done + 1 and (gaps := progress.gaps(unmet)):
             lines += summarise(gaps[:MOST_GAPS], *progress.behaviours(unmet))
-        hint = self._hint(self.typed.departures(aim) if certain else [])  # code may not run yet
+        hint = self._hint(self.wording.departures(aim) if certain else [])  # code may not run yet
         return [[headline], hint, _link(progress.steps[done], "Next is") + lines]
 
     def _hint(self, departures: list[Line]) -> list[str]:
-        lines = list(map(self.typed.describe, departures))
+        lines = list(map(self.wording.describe, departures))
         return lines and ["These lines of the book's read otherwise in your script:", *lines]
 
     def _off_track(self, aim: int, failure: list[str], follows_book: bool) -> list[list[str]]:
         finding = self._find(aim, bool(failure))
-        departures = self.typed.departures(aim) if follows_book else []
+        departures = self.wording.departures(aim) if follows_book else []
         if departures and not finding.call:  # the text knows better than a picture or a crash
-            finding.step = self.typed.step_of(departures[0], aim)
-        hint = self._hint(departures)
-        slug, count = self.chapter.slug, self.progress.last
-        if finding.step:
-            headline = f"Step {finding.step} of {count} in chapter {slug} is not right yet."
-            if finding.step > 1:
-                headline = f"You have reached step {finding.step - 1}. {headline}"
-        else:
-            headline = (
-                f"Chapter {slug} is not complete: code from an earlier chapter needs mending."
+            files = self.wording.stages
+            finding.step = self.progress.since(
+                aim, lambda k: departures[0] in lines_of(files[k][SCRIPT])
             )
-        disturbed = [DISTURBED] * self.progress.trial.disturb
-        return [[headline, *disturbed], failure, finding.lines, hint, self._reading(finding)]
+        slug, count = self.chapter.slug, self.progress.last
+        headline = f"Step {finding.step} of {count} in chapter {slug} is not right yet."
+        if finding.step > 1:
+            headline = f"You have reached step {finding.step - 1}. {headline}"
+        elif not finding.step:
+            origin = "an earlier chapter"
+            if self.chapter.base and self.chapter.base.is_starter:
+                origin = f"{self.chapter.base.name} or vkbase"
+            headline = f"Chapter {slug} is not complete: code from {origin} needs mending."
+        opening = [headline, DISTURBED] if self.progress.trial.disturb else [headline]
+        return [opening, failure, finding.lines, self._hint(departures), self._reading(finding)]
 
     def _find(self, stage: int, failed: bool) -> Finding:
         progress = self.progress
@@ -115,13 +113,12 @@ class Report:
         mismatch = progress.mismatch(stage)
         if not mismatch or progress.their_run(stage).messages:  # results mean little after those
             return Finding(max(stage, 1), [])
-        place = self.listing.quote(mismatch.buffer.lines if mismatch.buffer else [])
-        lines = [mismatch.text, *["It is the buffer that you make"] * bool(place), *place]
-        if shaders := self.typed.other_shaders(stage):
-            text = progress.programs[stage].files[shaders[0]]
-            step = progress.since(
-                stage, lambda k: progress.programs[k].files.get(shaders[0]) == text
-            )
+        lines = [mismatch.text]
+        if place := self.listing.quote(mismatch.buffer.lines if mismatch.buffer else []):
+            lines += ["It is the buffer that you make", *place]
+        if shaders := self.wording.other_shaders(stage):
+            files, first = self.wording.stages, shaders[0]
+            step = progress.since(stage, lambda k: files[k].get(first) == files[stage][first])
             lines.append(f"The calls are right, so look at {' and '.join(shaders)}.")
             return Finding(step or stage, lines, "a shader")
         if mismatch.buffer or progress.their_run(stage).pictures:
@@ -148,9 +145,7 @@ def _link(step: Step, label: str) -> list[str]:
 
 def _first_step_with(chapter: Chapter, call: str) -> Step | None:
     name = re.compile(rf"\b{call}\b")
-    if chapter.base and (step := _first_step_with(chapter.base, call)):
-        return step
-    if name.search(chapter.files[SCRIPT]):
-        with suppress(BookError):
-            return next(s for s in derive_steps(chapter) if name.search(s.after[SCRIPT]))
+    for earlier in chapter.route:
+        if name.search(earlier.files[SCRIPT]):
+            return next(step for step in derive_steps(earlier) if name.search(step.after[SCRIPT]))
     return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from vksteps.runs import Run, read_pixels
@@ -38,9 +39,8 @@ class Outcome:
     @cached_property
     def uses_atomics(self) -> bool:
         """Then the order in which a shader fills a list is left to chance."""
-        return any(
-            b"atomic" in path.read_bytes() for path in self.run.folder.glob("work/shaders/*")
-        )
+        shaders = filter(Path.is_file, self.run.folder.glob("work/shaders/**/*"))
+        return any(b"atomic" in path.read_bytes() for path in shaders)
 
     @cached_property
     def pixel_buffers(self) -> set[Object]:
@@ -73,9 +73,7 @@ def find_mismatches(book: Outcome, theirs: Outcome, repeats: list[Outcome]) -> I
             if all(data in repeat.buffers.get(buffer, ()) for repeat in repeats):
                 faults = [_compare_data(data, other, is_pixels) for other in found - contents]
                 if all(faults):
-                    text = (
-                        f"A buffer ends with other contents than the book's{min(faults or ['.'])}"
-                    )
+                    text = "A buffer ends with other contents than the book's" + min(faults or ".")
                     yield Mismatch(text, theirs.behaviour.makers[buffer])
 
 
@@ -125,13 +123,13 @@ def _compare_data(expected: bytes, found: bytes, is_pixels: bool) -> str:
     with np.errstate(all="ignore"):
         size = np.abs(a.view(np.float32))
         is_float = (size > 1e-12) & (size < 1e12)  # as a float, an integer is seldom in this range
-        if is_float.any() and np.mean(is_float | (a == 0)) > 0.9:
+        if is_float.any() and np.mean(is_float | (a == 0)) > 0.9:  # the rest may be tiny floats
             a, b = a.view(np.float32), b.view(np.float32)
             margin = FLOAT_ERROR * (size + np.median(size[is_float]))
             wrong &= ~(is_float & (np.abs(a - b) <= margin))
     if not wrong.any():
         return ""
-    if len(set(found[:4096])) == 1 < len(set(expected[:4096])):
+    if len(set(found[:4096])) == 1 < len(set(expected[:4096])):  # its start is one byte, repeated
         return ": it looks as if nothing was ever written into it."
     first = int(wrong.argmax())
     return (

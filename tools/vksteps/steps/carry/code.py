@@ -102,8 +102,8 @@ def find_renames(old: Code, new: Code) -> Renames:
     names = "|".join(re.escape(name.removeprefix(SHADERS)) for name in sorted(gone | added))
     alike: dict[str, list[str]] = {}
     for name, text in (old.parts | new.parts).items():
-        if name in gone | added:
-            alike.setdefault(re.sub(rf"\b({names})\b", "", text), []).append(name)
+        if name in gone | added:  # a longer name may wrap its line, so layout does not count
+            alike.setdefault(re.sub(rf"\b({names})\b|[\s,]", "", text), []).append(name)
     pairs = (group for group in alike.values() if len(group) == 2)
     return {before: after for before, after in pairs if before in gone and after in added}
 

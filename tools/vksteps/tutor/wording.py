@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import cache
 import re
+from textwrap import shorten
 
 from vksteps.book import SCRIPT, Files
 
 FOLLOWS_THE_BOOK = 0.7  # the share of the book's statements from which the text says enough
 MOST_DEPARTURES = 3
+# Prints, arguments, imports and docstrings may read as the learner likes.
 _THEIR_OWN = re.compile(r"(print|sys\.exit|parser\.add_argument)\(|import |from |['\"]")
 
 Line = tuple[str, int, str]  # its function, its depth, and its code as Python would write it
@@ -23,7 +25,7 @@ def bare(shader: str) -> str:
     return re.sub(r"//.*|/\*(?s:.*?)\*/|\s", "", shader)
 
 
-@lru_cache(maxsize=32)
+@cache
 def lines_of(script: str) -> tuple[Line, ...]:
     return tuple(_walk(ast.parse(script).body, "", 0))
 
@@ -38,7 +40,9 @@ def _walk(body: list[ast.stmt], owner: str, depth: int) -> Iterator[Line]:
                 yield from _walk(getattr(node, block, []), owner, depth + 1)
 
 
-class Typed:
+class Wording:
+    """The learner's text, beside the text of each stage."""
+
     def __init__(self, script: str, shaders: list[str], stages: Mapping[int, Files]) -> None:
         self.stages = stages
         self.lines = set(lines_of(script))
@@ -67,13 +71,8 @@ class Typed:
         lacking = [x for x in book if x not in self.lines and not _THEIR_OWN.match(x[2])]
         return lacking if len(lacking) <= MOST_DEPARTURES else []
 
-    def step_of(self, line: Line, stage: int) -> int:
-        while stage - 1 in self.stages and line in lines_of(self.stages[stage - 1][SCRIPT]):
-            stage -= 1
-        return stage
-
     def describe(self, line: Line) -> str:
         owner, _, code = line
-        moved = any((owner, code) == (other[0], other[2]) for other in self.lines)
-        where = f"in {owner}: " if owner else ""
-        return f"  {where}{code[:160]}" + "  (yours is indented otherwise)" * moved
+        text = f"in {owner}: {code}" if owner else code
+        is_moved = any((owner, code) == (other[0], other[2]) for other in self.lines)
+        return f"  {shorten(text, 160)}" + ("  (yours is indented otherwise)" if is_moved else "")
