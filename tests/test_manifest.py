@@ -105,4 +105,4 @@ def test_a_branch_needs_only_its_folders_and_the_manifest(write_book, vksteps, t
     )
     assert "02_b 1 2 04_d 1 3 4" in front.replace("03_c 1 3 ", "") and "Part II Two" in front
     assert "With the finished script of chapter 1." in third
-    assert "grows from the bare starter" in fourth and "all in chapters 1, 3." in fourth
+    assert "grows from the bare starter" in fourth and "ideas of chapters 1 and 3." in fourth

@@ -110,13 +110,19 @@ def test_a_block_of_a_forbidden_type_is_passed_over(script, gpu):
 
 
 def test_buffers_that_overlap_are_found_without_validation(run_chapter):
-    edit = ("buffer, block.memory, part.start", "buffer, block.memory, part.start // 128 * 128")
+    edit = (
+        "buffer, block.memory, memoryOffset=part.start",
+        "buffer, block.memory, memoryOffset=part.start // 128 * 128",
+    )
     run = run_chapter("11", "--count", 50, edits=[edit], env={"PYTHONOPTIMIZE": "1"})
     assert run.status == 1 and "some buffers overlap" in run.output, run.output
 
 
 def test_an_image_that_overlaps_is_found_though_validation_is_silent(run_chapter):
-    edit = ("image.handle, block.memory, part.start", "image.handle, block.memory, 0")
+    edit = (
+        "image.handle, block.memory, memoryOffset=part.start",
+        "image.handle, block.memory, memoryOffset=0",
+    )
     run = run_chapter("11", "--count", 50, edits=[edit])
     assert (run.status, run.messages) == (1, []) and "An image differs" in run.output, run.output
 

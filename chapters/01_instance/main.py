@@ -2,21 +2,22 @@
 
 from contextlib import ExitStack
 import os
-import sys
 
 from vksteps import support
-from vksteps.support import Handle, Struct
+from vksteps.support import Failure, Handle
 import vulkan as vk
 
 VALIDATION_LAYER = "VK_LAYER_KHRONOS_validation"
 
 
-def on_message(severity: int, kinds: int, data: Struct, user_data: Handle) -> int:
+def on_message(
+    severity: int, kinds: int, data: vk.VkDebugUtilsMessengerCallbackDataEXT, user_data: Handle
+) -> int:
     support.report_problem(vk.ffi.string(data.pMessage).decode(errors="replace"))
     return vk.VK_FALSE  # let the call go ahead, as it would without the layer
 
 
-def describe_messenger() -> Struct:
+def describe_messenger() -> vk.VkDebugUtilsMessengerCreateInfoEXT:
     return vk.VkDebugUtilsMessengerCreateInfoEXT(
         messageSeverity=vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT
         | vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
@@ -25,16 +26,16 @@ def describe_messenger() -> Struct:
     )
 
 
-def create_messenger(stack: ExitStack, instance: Handle) -> None:
+def create_messenger(stack: ExitStack, instance: vk.VkInstance) -> None:
     create = vk.vkGetInstanceProcAddr(instance, "vkCreateDebugUtilsMessengerEXT")
     destroy = vk.vkGetInstanceProcAddr(instance, "vkDestroyDebugUtilsMessengerEXT")
     messenger = create(instance, describe_messenger(), None)
     stack.callback(destroy, instance, messenger, None)
 
 
-def create_instance(stack: ExitStack, extensions: list[str]) -> Handle:
+def create_instance(stack: ExitStack, extensions: list[str]) -> vk.VkInstance:
     if vk.vkEnumerateInstanceVersion() < vk.VK_API_VERSION_1_3:
-        sys.exit("The Vulkan loader is older than 1.3. Update your graphics driver.")
+        raise Failure("The Vulkan loader is older than 1.3. Update your graphics driver.")
     flags, chain = 0, None
     layers: list[str] = []
     offered = [each.extensionName for each in vk.vkEnumerateInstanceExtensionProperties(None)]

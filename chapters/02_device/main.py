@@ -5,21 +5,22 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 import os
-import sys
 
 from vksteps import support
-from vksteps.support import Handle, Struct
+from vksteps.support import Failure, Handle, Struct
 import vulkan as vk
 
 VALIDATION_LAYER = "VK_LAYER_KHRONOS_validation"
 
 
-def on_message(severity: int, kinds: int, data: Struct, user_data: Handle) -> int:
+def on_message(
+    severity: int, kinds: int, data: vk.VkDebugUtilsMessengerCallbackDataEXT, user_data: Handle
+) -> int:
     support.report_problem(vk.ffi.string(data.pMessage).decode(errors="replace"))
     return vk.VK_FALSE  # let the call go ahead, as it would without the layer
 
 
-def describe_messenger() -> Struct:
+def describe_messenger() -> vk.VkDebugUtilsMessengerCreateInfoEXT:
     return vk.VkDebugUtilsMessengerCreateInfoEXT(
         messageSeverity=vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT
         | vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
@@ -28,16 +29,16 @@ def describe_messenger() -> Struct:
     )
 
 
-def create_messenger(stack: ExitStack, instance: Handle) -> None:
+def create_messenger(stack: ExitStack, instance: vk.VkInstance) -> None:
     create = vk.vkGetInstanceProcAddr(instance, "vkCreateDebugUtilsMessengerEXT")
     destroy = vk.vkGetInstanceProcAddr(instance, "vkDestroyDebugUtilsMessengerEXT")
     messenger = create(instance, describe_messenger(), None)
     stack.callback(destroy, instance, messenger, None)
 
 
-def create_instance(stack: ExitStack, extensions: list[str]) -> Handle:
+def create_instance(stack: ExitStack, extensions: list[str]) -> vk.VkInstance:
     if vk.vkEnumerateInstanceVersion() < vk.VK_API_VERSION_1_3:
-        sys.exit("The Vulkan loader is older than 1.3. Update your graphics driver.")
+        raise Failure("The Vulkan loader is older than 1.3. Update your graphics driver.")
     flags, chain = 0, None
     layers: list[str] = []
     offered = [each.extensionName for each in vk.vkEnumerateInstanceExtensionProperties(None)]
@@ -79,17 +80,17 @@ DEVICE_TYPES = {  # usually the fastest first
 }
 
 
-def find_queue_families(physical: Handle, work: int) -> list[int]:
+def find_queue_families(physical: vk.VkPhysicalDevice, work: int) -> list[int]:
     families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)
     able = [index for index, family in enumerate(families) if family.queueFlags & work == work]
     return able
 
 
-def list_extensions(physical: Handle) -> list[str]:
+def list_extensions(physical: vk.VkPhysicalDevice) -> list[str]:
     return [each.extensionName for each in vk.vkEnumerateDeviceExtensionProperties(physical, None)]
 
 
-def find_flaw(physical: Handle, work: int) -> str | None:
+def find_flaw(physical: vk.VkPhysicalDevice, work: int) -> str | None:
     if vk.vkGetPhysicalDeviceProperties(physical).apiVersion < vk.VK_API_VERSION_1_3:
         return "older than Vulkan 1.3; a newer driver may help"
     if not find_queue_families(physical, work):
@@ -97,7 +98,9 @@ def find_flaw(physical: Handle, work: int) -> str | None:
     return None
 
 
-def choose_device(instance: Handle, wanted: str, judge: Callable[[Handle], str | None]) -> Handle:
+def choose_device(
+    instance: vk.VkInstance, wanted: str, judge: Callable[[vk.VkPhysicalDevice], str | None]
+) -> vk.VkPhysicalDevice:
     """Return the best device that matches `wanted` and in which `judge` finds no flaw."""
     by_index = wanted.isdecimal() and len(wanted) < 3  # "4090" is part of a name
     candidates, listing = [], ""
@@ -110,7 +113,7 @@ def choose_device(instance: Handle, wanted: str, judge: Callable[[Handle], str |
             candidates.append((rank, index, name, physical))
     if not candidates:
         which = f" matches {wanted!r}" if wanted else ""
-        sys.exit(f"No suitable device{which}. There are:{listing}")
+        raise Failure(f"No suitable device{which}. There are:{listing}")
     _, index, name, physical = min(candidates)
     print(f"Using device {index}: {name}")
     return physical
@@ -118,15 +121,19 @@ def choose_device(instance: Handle, wanted: str, judge: Callable[[Handle], str |
 
 @dataclass
 class Gpu:
-    physical: Handle
-    limits: Struct
-    device: Handle
+    physical: vk.VkPhysicalDevice
+    limits: vk.VkPhysicalDeviceLimits
+    device: vk.VkDevice
     family: int
-    queue: Handle
+    queue: vk.VkQueue
 
 
 def create_device(
-    stack: ExitStack, physical: Handle, family: int, extensions: list[str], features: Struct
+    stack: ExitStack,
+    physical: vk.VkPhysicalDevice,
+    family: int,
+    extensions: list[str],
+    features: Struct,
 ) -> Gpu:
     if "VK_KHR_portability_subset" in list_extensions(physical):
         extensions = [*extensions, "VK_KHR_portability_subset"]
@@ -145,7 +152,7 @@ def format_version(version: int) -> str:
     return f"{major}.{minor}.{vk.VK_VERSION_PATCH(version)}"
 
 
-def print_device(index: int, physical: Handle) -> None:
+def print_device(index: int, physical: vk.VkPhysicalDevice) -> None:
     properties = vk.vkGetPhysicalDeviceProperties(physical)
     print(f"Device {index}: {properties.deviceName}")
     print(
@@ -159,14 +166,14 @@ def print_device(index: int, physical: Handle) -> None:
     print_queue_families(physical)
 
 
-def print_heaps(physical: Handle) -> None:
+def print_heaps(physical: vk.VkPhysicalDevice) -> None:
     memory = vk.vkGetPhysicalDeviceMemoryProperties(physical)
     for index, heap in enumerate(memory.memoryHeaps[: memory.memoryHeapCount]):
         place = "device" if heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT else "host"
         print(f"  heap {index}: {heap.size // 2**20:,} MiB, local to the {place}")
 
 
-def print_queue_families(physical: Handle) -> None:
+def print_queue_families(physical: vk.VkPhysicalDevice) -> None:
     kinds = {
         "graphics": vk.VK_QUEUE_GRAPHICS_BIT,
         "compute": vk.VK_QUEUE_COMPUTE_BIT,

@@ -6,22 +6,23 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 import math
 import os
-import sys
 
 import numpy as np
 from vksteps import support
-from vksteps.support import Handle, Struct
+from vksteps.support import Failure, Handle, Struct
 import vulkan as vk
 
 VALIDATION_LAYER = "VK_LAYER_KHRONOS_validation"
 
 
-def on_message(severity: int, kinds: int, data: Struct, user_data: Handle) -> int:
+def on_message(
+    severity: int, kinds: int, data: vk.VkDebugUtilsMessengerCallbackDataEXT, user_data: Handle
+) -> int:
     support.report_problem(vk.ffi.string(data.pMessage).decode(errors="replace"))
     return vk.VK_FALSE  # let the call go ahead, as it would without the layer
 
 
-def describe_messenger() -> Struct:
+def describe_messenger() -> vk.VkDebugUtilsMessengerCreateInfoEXT:
     return vk.VkDebugUtilsMessengerCreateInfoEXT(
         messageSeverity=vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT
         | vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
@@ -30,16 +31,16 @@ def describe_messenger() -> Struct:
     )
 
 
-def create_messenger(stack: ExitStack, instance: Handle) -> None:
+def create_messenger(stack: ExitStack, instance: vk.VkInstance) -> None:
     create = vk.vkGetInstanceProcAddr(instance, "vkCreateDebugUtilsMessengerEXT")
     destroy = vk.vkGetInstanceProcAddr(instance, "vkDestroyDebugUtilsMessengerEXT")
     messenger = create(instance, describe_messenger(), None)
     stack.callback(destroy, instance, messenger, None)
 
 
-def create_instance(stack: ExitStack, extensions: list[str]) -> Handle:
+def create_instance(stack: ExitStack, extensions: list[str]) -> vk.VkInstance:
     if vk.vkEnumerateInstanceVersion() < vk.VK_API_VERSION_1_3:
-        sys.exit("The Vulkan loader is older than 1.3. Update your graphics driver.")
+        raise Failure("The Vulkan loader is older than 1.3. Update your graphics driver.")
     flags, chain = 0, None
     layers: list[str] = []
     offered = [each.extensionName for each in vk.vkEnumerateInstanceExtensionProperties(None)]
@@ -81,17 +82,17 @@ DEVICE_TYPES = {  # usually the fastest first
 }
 
 
-def find_queue_families(physical: Handle, work: int) -> list[int]:
+def find_queue_families(physical: vk.VkPhysicalDevice, work: int) -> list[int]:
     families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)
     able = [index for index, family in enumerate(families) if family.queueFlags & work == work]
     return able
 
 
-def list_extensions(physical: Handle) -> list[str]:
+def list_extensions(physical: vk.VkPhysicalDevice) -> list[str]:
     return [each.extensionName for each in vk.vkEnumerateDeviceExtensionProperties(physical, None)]
 
 
-def find_flaw(physical: Handle, work: int) -> str | None:
+def find_flaw(physical: vk.VkPhysicalDevice, work: int) -> str | None:
     if vk.vkGetPhysicalDeviceProperties(physical).apiVersion < vk.VK_API_VERSION_1_3:
         return "older than Vulkan 1.3; a newer driver may help"
     if not find_queue_families(physical, work):
@@ -99,7 +100,9 @@ def find_flaw(physical: Handle, work: int) -> str | None:
     return None
 
 
-def choose_device(instance: Handle, wanted: str, judge: Callable[[Handle], str | None]) -> Handle:
+def choose_device(
+    instance: vk.VkInstance, wanted: str, judge: Callable[[vk.VkPhysicalDevice], str | None]
+) -> vk.VkPhysicalDevice:
     """Return the best device that matches `wanted` and in which `judge` finds no flaw."""
     by_index = wanted.isdecimal() and len(wanted) < 3  # "4090" is part of a name
     candidates, listing = [], ""
@@ -112,7 +115,7 @@ def choose_device(instance: Handle, wanted: str, judge: Callable[[Handle], str |
             candidates.append((rank, index, name, physical))
     if not candidates:
         which = f" matches {wanted!r}" if wanted else ""
-        sys.exit(f"No suitable device{which}. There are:{listing}")
+        raise Failure(f"No suitable device{which}. There are:{listing}")
     _, index, name, physical = min(candidates)
     print(f"Using device {index}: {name}")
     return physical
@@ -120,15 +123,19 @@ def choose_device(instance: Handle, wanted: str, judge: Callable[[Handle], str |
 
 @dataclass
 class Gpu:
-    physical: Handle
-    limits: Struct
-    device: Handle
+    physical: vk.VkPhysicalDevice
+    limits: vk.VkPhysicalDeviceLimits
+    device: vk.VkDevice
     family: int
-    queue: Handle
+    queue: vk.VkQueue
 
 
 def create_device(
-    stack: ExitStack, physical: Handle, family: int, extensions: list[str], features: Struct
+    stack: ExitStack,
+    physical: vk.VkPhysicalDevice,
+    family: int,
+    extensions: list[str],
+    features: Struct,
 ) -> Gpu:
     if "VK_KHR_portability_subset" in list_extensions(physical):
         extensions = [*extensions, "VK_KHR_portability_subset"]
@@ -148,10 +155,12 @@ def check_bytes(gpu: Gpu, size: int) -> None:
         v11 = vk.VkPhysicalDeviceVulkan11Properties(pNext=v13)
         vk.vkGetPhysicalDeviceProperties2(gpu.physical, vk.VkPhysicalDeviceProperties2(pNext=v11))
         if size > (limit := min(v11.maxMemoryAllocationSize, v13.maxBufferSize)):
-            sys.exit(f"{size:,} bytes are too many: this device's limit is {limit:,} in one piece.")
+            raise Failure(
+                f"{size:,} bytes are too many: this device's limit is {limit:,} in one piece."
+            )
 
 
-def find_memory_type(gpu: Gpu, needs: Struct, wishes: list[int]) -> int:
+def find_memory_type(gpu: Gpu, needs: vk.VkMemoryRequirements, wishes: list[int]) -> int:
     """Return an allowed memory type with the flags of the first wish that can be met."""
     memory = vk.vkGetPhysicalDeviceMemoryProperties(gpu.physical)
     for flags in wishes:
@@ -160,10 +169,12 @@ def find_memory_type(gpu: Gpu, needs: Struct, wishes: list[int]) -> int:
             fits = needs.size <= memory.memoryHeaps[kind.heapIndex].size
             if allowed and fits and kind.propertyFlags & flags == flags:
                 return index
-    sys.exit(f"This device has no suitable memory for {needs.size:,} bytes.")
+    raise Failure(f"This device has no suitable memory for {needs.size:,} bytes.")
 
 
-def allocate_memory(stack: ExitStack, gpu: Gpu, needs: Struct, wishes: list[int]) -> Handle:
+def allocate_memory(
+    stack: ExitStack, gpu: Gpu, needs: vk.VkMemoryRequirements, wishes: list[int]
+) -> vk.VkDeviceMemory:
     check_bytes(gpu, needs.size)
     index = find_memory_type(gpu, needs, wishes)
     info = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=index)
@@ -174,7 +185,7 @@ def allocate_memory(stack: ExitStack, gpu: Gpu, needs: Struct, wishes: list[int]
 
 @dataclass
 class Buffer:
-    handle: Handle
+    handle: vk.VkBuffer
     data: np.ndarray  # the buffer's own bytes, not a copy: valid until its memory is freed
 
 
@@ -187,11 +198,14 @@ def create_buffer(stack: ExitStack, gpu: Gpu, size: int, usage: int) -> Buffer:
     shared = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
     cached = shared | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT  # much faster for Python to read
     memory = allocate_memory(stack, gpu, needs, [cached, shared])
-    vk.vkBindBufferMemory(gpu.device, buffer, memory, 0)
-    return Buffer(buffer, np.frombuffer(vk.vkMapMemory(gpu.device, memory, 0, size, 0), np.uint8))
+    vk.vkBindBufferMemory(gpu.device, buffer, memory, memoryOffset=0)
+    mapped = vk.vkMapMemory(gpu.device, memory, offset=0, size=size, flags=0)
+    return Buffer(buffer, np.frombuffer(mapped, np.uint8))
 
 
-def create_set_layout(stack: ExitStack, gpu: Gpu, kinds: list[int], stages: int) -> Handle:
+def create_set_layout(
+    stack: ExitStack, gpu: Gpu, kinds: list[int], stages: int
+) -> vk.VkDescriptorSetLayout:
     bindings = [
         vk.VkDescriptorSetLayoutBinding(
             binding=index, descriptorType=kind, descriptorCount=1, stageFlags=stages
@@ -204,7 +218,9 @@ def create_set_layout(stack: ExitStack, gpu: Gpu, kinds: list[int], stages: int)
     return set_layout
 
 
-def create_set(stack: ExitStack, gpu: Gpu, set_layout: Handle, kinds: list[int]) -> Handle:
+def create_set(
+    stack: ExitStack, gpu: Gpu, set_layout: vk.VkDescriptorSetLayout, kinds: list[int]
+) -> vk.VkDescriptorSet:
     sizes = [vk.VkDescriptorPoolSize(type=kind, descriptorCount=1) for kind in kinds]
     pool_info = vk.VkDescriptorPoolCreateInfo(maxSets=1, pPoolSizes=sizes)
     pool = vk.vkCreateDescriptorPool(gpu.device, pool_info, None)
@@ -213,35 +229,41 @@ def create_set(stack: ExitStack, gpu: Gpu, set_layout: Handle, kinds: list[int])
     return vk.vkAllocateDescriptorSets(gpu.device, info)[0]
 
 
-def write_set(gpu: Gpu, descriptors: Handle, binding: int, kind: int, **resource: Struct) -> None:
+def write_set(
+    gpu: Gpu, descriptors: vk.VkDescriptorSet, binding: int, kind: int, **resource: Struct
+) -> None:
     write = vk.VkWriteDescriptorSet(
         dstSet=descriptors, dstBinding=binding, descriptorType=kind, **resource
     )
-    vk.vkUpdateDescriptorSets(gpu.device, 1, [write], 0, None)
+    vk.vkUpdateDescriptorSets(gpu.device, pDescriptorWrites=[write])
 
 
-def create_pipeline_layout(stack: ExitStack, gpu: Gpu, **inputs: Struct) -> Handle:
+def create_pipeline_layout(stack: ExitStack, gpu: Gpu, **inputs: Struct) -> vk.VkPipelineLayout:
     layout = vk.vkCreatePipelineLayout(gpu.device, vk.VkPipelineLayoutCreateInfo(**inputs), None)
     stack.callback(vk.vkDestroyPipelineLayout, gpu.device, layout, None)
     return layout
 
 
-def create_shader_stage(stack: ExitStack, gpu: Gpu, stage: int, code: bytes) -> Struct:
+def create_shader_stage(
+    stack: ExitStack, gpu: Gpu, stage: int, code: bytes
+) -> vk.VkPipelineShaderStageCreateInfo:
     info = vk.VkShaderModuleCreateInfo(codeSize=len(code), pCode=code)
     module = vk.vkCreateShaderModule(gpu.device, info, None)
     stack.callback(vk.vkDestroyShaderModule, gpu.device, module, None)
     return vk.VkPipelineShaderStageCreateInfo(stage=stage, module=module, pName="main")
 
 
-def create_compute_pipeline(stack: ExitStack, gpu: Gpu, layout: Handle, code: bytes) -> Handle:
+def create_compute_pipeline(
+    stack: ExitStack, gpu: Gpu, layout: vk.VkPipelineLayout, code: bytes
+) -> vk.VkPipeline:
     stage = create_shader_stage(stack, gpu, vk.VK_SHADER_STAGE_COMPUTE_BIT, code)
     info = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout)
-    pipeline = vk.vkCreateComputePipelines(gpu.device, None, 1, [info], None)[0]
+    pipeline = vk.vkCreateComputePipelines(gpu.device, pipelineCache=None, pCreateInfos=[info])[0]
     stack.callback(vk.vkDestroyPipeline, gpu.device, pipeline, None)
     return pipeline
 
 
-def create_command_buffer(stack: ExitStack, gpu: Gpu) -> Handle:
+def create_command_buffer(stack: ExitStack, gpu: Gpu) -> vk.VkCommandBuffer:
     reusable = vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
     pool_info = vk.VkCommandPoolCreateInfo(flags=reusable, queueFamilyIndex=gpu.family)
     pool = vk.vkCreateCommandPool(gpu.device, pool_info, None)
@@ -250,24 +272,25 @@ def create_command_buffer(stack: ExitStack, gpu: Gpu) -> Handle:
     return vk.vkAllocateCommandBuffers(gpu.device, info)[0]
 
 
-def create_fence(stack: ExitStack, gpu: Gpu, flags: int = 0) -> Handle:
+def create_fence(stack: ExitStack, gpu: Gpu, flags: int = 0) -> vk.VkFence:
     fence = vk.vkCreateFence(gpu.device, vk.VkFenceCreateInfo(flags=flags), None)
     stack.callback(vk.vkDestroyFence, gpu.device, fence, None)
     return fence
 
 
-def wait_for(gpu: Gpu, fence: Handle) -> None:
-    vk.vkWaitForFences(gpu.device, 1, [fence], True, 30 * 10**9)  # nanoseconds, then VkTimeout
+def wait_for(gpu: Gpu, fence: vk.VkFence) -> None:
+    timeout = 30 * 10**9  # nanoseconds, then VkTimeout
+    vk.vkWaitForFences(gpu.device, pFences=[fence], waitAll=True, timeout=timeout)
 
 
-def submit(gpu: Gpu, commands: Handle, fence: Handle, **semaphores: Struct) -> None:
+def submit(gpu: Gpu, commands: vk.VkCommandBuffer, fence: vk.VkFence, **semaphores: Struct) -> None:
     buffers = [vk.VkCommandBufferSubmitInfo(commandBuffer=commands)]
     info = vk.VkSubmitInfo2(pCommandBufferInfos=buffers, **semaphores)
-    vk.vkQueueSubmit2(gpu.queue, 1, [info], fence)
+    vk.vkQueueSubmit2(gpu.queue, pSubmits=[info], fence=fence)
 
 
 @contextmanager
-def run_commands(gpu: Gpu) -> Iterator[Handle]:
+def run_commands(gpu: Gpu) -> Iterator[vk.VkCommandBuffer]:
     """Record commands in a `with` block. At its end, run them and wait until they are done."""
     with ExitStack() as stack:
         commands, fence = create_command_buffer(stack, gpu), create_fence(stack, gpu)
@@ -312,7 +335,9 @@ TRANSFER_READ = Use(
 )
 
 
-def buffer_barrier(commands: Handle, buffer: Handle, before: Use, after: Use) -> None:
+def buffer_barrier(
+    commands: vk.VkCommandBuffer, buffer: vk.VkBuffer, before: Use, after: Use
+) -> None:
     barrier = vk.VkBufferMemoryBarrier2(
         srcStageMask=before.stage,
         srcAccessMask=before.access,
@@ -330,12 +355,14 @@ COLOR = vk.VkImageSubresourceRange(vk.VK_IMAGE_ASPECT_COLOR_BIT, levelCount=1, l
 
 @dataclass
 class Image:
-    handle: Handle
-    view: Handle
+    handle: vk.VkImage
+    view: vk.VkImageView
     size: Size
 
 
-def create_view(stack: ExitStack, gpu: Gpu, image: Handle, format: int, part: Struct) -> Handle:
+def create_view(
+    stack: ExitStack, gpu: Gpu, image: vk.VkImage, format: int, part: vk.VkImageSubresourceRange
+) -> vk.VkImageView:
     info = vk.VkImageViewCreateInfo(
         image=image, viewType=vk.VK_IMAGE_VIEW_TYPE_2D, format=format, subresourceRange=part
     )
@@ -350,7 +377,7 @@ def create_image(
     size: Size,
     format: int,
     usage: int,
-    part: Struct = COLOR,
+    part: vk.VkImageSubresourceRange = COLOR,
     samples: int = vk.VK_SAMPLE_COUNT_1_BIT,
 ) -> Image:
     info = vk.VkImageCreateInfo(
@@ -367,12 +394,16 @@ def create_image(
     stack.callback(vk.vkDestroyImage, gpu.device, image, None)
     needs = vk.vkGetImageMemoryRequirements(gpu.device, image)
     memory = allocate_memory(stack, gpu, needs, [vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT])
-    vk.vkBindImageMemory(gpu.device, image, memory, 0)
+    vk.vkBindImageMemory(gpu.device, image, memory, memoryOffset=0)
     return Image(image, create_view(stack, gpu, image, format, part), size)
 
 
 def image_barrier(
-    commands: Handle, image: Image, before: Use, after: Use, part: Struct = COLOR
+    commands: vk.VkCommandBuffer,
+    image: Image,
+    before: Use,
+    after: Use,
+    part: vk.VkImageSubresourceRange = COLOR,
 ) -> None:
     barrier = vk.VkImageMemoryBarrier2(
         srcStageMask=before.stage,
@@ -387,7 +418,7 @@ def image_barrier(
     vk.vkCmdPipelineBarrier2(commands, vk.VkDependencyInfo(pImageMemoryBarriers=[barrier]))
 
 
-def describe_copy(image: Image) -> Struct:
+def describe_copy(image: Image) -> vk.VkBufferImageCopy:
     """Describe a copy between the whole image and a buffer whose rows have no padding."""
     layers = vk.VkImageSubresourceLayers(aspectMask=vk.VK_IMAGE_ASPECT_COLOR_BIT, layerCount=1)
     return vk.VkBufferImageCopy(imageSubresource=layers, imageExtent=vk.VkExtent3D(*image.size, 1))
@@ -400,7 +431,9 @@ def write_image(gpu: Gpu, image: Image, pixels: np.ndarray, after: Use) -> None:
         with run_commands(gpu) as commands:
             image_barrier(commands, image, UNUSED, TRANSFER_WRITE)
             layout, region = TRANSFER_WRITE.layout, describe_copy(image)
-            vk.vkCmdCopyBufferToImage(commands, buffer.handle, image.handle, layout, 1, [region])
+            vk.vkCmdCopyBufferToImage(
+                commands, buffer.handle, image.handle, layout, pRegions=[region]
+            )
             image_barrier(commands, image, TRANSFER_WRITE, after)
 
 
@@ -411,7 +444,9 @@ def read_image(gpu: Gpu, image: Image, before: Use) -> np.ndarray:
         with run_commands(gpu) as commands:
             image_barrier(commands, image, before, TRANSFER_READ)
             layout, region = TRANSFER_READ.layout, describe_copy(image)
-            vk.vkCmdCopyImageToBuffer(commands, image.handle, layout, buffer.handle, 1, [region])
+            vk.vkCmdCopyImageToBuffer(
+                commands, image.handle, layout, buffer.handle, pRegions=[region]
+            )
             buffer_barrier(commands, buffer.handle, TRANSFER_WRITE, HOST_READ)
         return buffer.data.reshape(height, width, 4).copy()  # the buffer is about to go
 
@@ -451,7 +486,9 @@ def outline(stack: ExitStack, gpu: Gpu, source: Image) -> Image:
     with run_commands(gpu) as commands:
         image_barrier(commands, brightness, UNUSED, COMPUTE_WRITE)
         image_barrier(commands, result, UNUSED, COMPUTE_WRITE)
-        vk.vkCmdBindDescriptorSets(commands, compute, layout, 0, 1, [descriptors], 0, None)
+        vk.vkCmdBindDescriptorSets(
+            commands, compute, layout, firstSet=0, pDescriptorSets=[descriptors]
+        )
         vk.vkCmdBindPipeline(commands, compute, first)
         vk.vkCmdDispatch(commands, columns, rows, 1)
         image_barrier(commands, brightness, COMPUTE_WRITE, COMPUTE_READ)
@@ -503,7 +540,7 @@ def main(stack: ExitStack) -> None:
     result = read_image(gpu, outline(stack, gpu, source), COMPUTE_WRITE)
     support.save_picture(args.output or support.spare_name("outlined.png"), result)
     if wrong := count_differences(result, pixels):
-        sys.exit(f"{wrong:,} values differ from NumPy's.")
+        raise Failure(f"{wrong:,} values differ from NumPy's.")
     print(f"All {width * height:,} pixels match NumPy")
 
 

@@ -16,7 +16,6 @@ from vkbase.pipelines import create_pipeline_layout, create_shader_stage
 from vkbase.swapchain import SRGB_FORMATS, choose_format
 from vkbase.window import create_surface, create_window, run_window
 from vksteps import support
-from vksteps.support import Handle, Struct
 import vulkan as vk
 
 VERTEX = np.dtype([("position", np.float32, 2), ("color", np.float32, 3)])
@@ -51,25 +50,25 @@ def arrange_petals(count: int) -> np.ndarray:
     return instances
 
 
-def create_device_buffer(stack: ExitStack, gpu: Gpu, size: int, usage: int) -> Handle:
+def create_device_buffer(stack: ExitStack, gpu: Gpu, size: int, usage: int) -> vk.VkBuffer:
     """Create a buffer in the device's fastest memory, which Python may be unable to map."""
     check_bytes(gpu, size)
     buffer = vk.vkCreateBuffer(gpu.device, vk.VkBufferCreateInfo(size=size, usage=usage), None)
     stack.callback(vk.vkDestroyBuffer, gpu.device, buffer, None)
     needs = vk.vkGetBufferMemoryRequirements(gpu.device, buffer)
     memory = allocate_memory(stack, gpu, needs, [vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT])
-    vk.vkBindBufferMemory(gpu.device, buffer, memory, 0)
+    vk.vkBindBufferMemory(gpu.device, buffer, memory, memoryOffset=0)
     return buffer
 
 
-def write_buffer(gpu: Gpu, buffer: Handle, array: np.ndarray, after: Use) -> None:
+def write_buffer(gpu: Gpu, buffer: vk.VkBuffer, array: np.ndarray, after: Use) -> None:
     """Copy an array to the start of a new device buffer, by way of a staging buffer."""
     with ExitStack() as stack:
         staging = create_buffer(stack, gpu, array.nbytes, vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT)
         staging.data[:] = array.ravel().view(np.uint8)
         with run_commands(gpu) as commands:
             region = vk.VkBufferCopy(size=array.nbytes)
-            vk.vkCmdCopyBuffer(commands, staging.handle, buffer, 1, [region])
+            vk.vkCmdCopyBuffer(commands, staging.handle, buffer, pRegions=[region])
             buffer_barrier(commands, buffer, TRANSFER_WRITE, after)
 
 
@@ -79,7 +78,7 @@ VERTEX_INPUT = Use(
 )
 
 
-def upload(stack: ExitStack, gpu: Gpu, array: np.ndarray, usage: int) -> Handle:
+def upload(stack: ExitStack, gpu: Gpu, array: np.ndarray, usage: int) -> vk.VkBuffer:
     usage |= vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
     buffer = create_device_buffer(stack, gpu, array.nbytes, usage)
     write_buffer(gpu, buffer, array, VERTEX_INPUT)
@@ -94,7 +93,9 @@ FLOATS = {  # formats, by their size in bytes
 }
 
 
-def describe_attributes(record: np.dtype, binding: int, first_location: int) -> list[Struct]:
+def describe_attributes(
+    record: np.dtype, binding: int, first_location: int
+) -> list[vk.VkVertexInputAttributeDescription]:
     attributes, offset = [], 0
     for location, name in enumerate(record.names or (), first_location):
         size = record[name].itemsize
@@ -106,12 +107,18 @@ def describe_attributes(record: np.dtype, binding: int, first_location: int) -> 
     return attributes
 
 
-def describe_vertex_input() -> Struct:
+def describe_vertex_input() -> vk.VkPipelineVertexInputStateCreateInfo:
     per_vertex = vk.VK_VERTEX_INPUT_RATE_VERTEX
-    bindings = [vk.VkVertexInputBindingDescription(0, stride=VERTEX.itemsize, inputRate=per_vertex)]
+    bindings = [
+        vk.VkVertexInputBindingDescription(binding=0, stride=VERTEX.itemsize, inputRate=per_vertex)
+    ]
     attributes = describe_attributes(VERTEX, binding=0, first_location=0)
     per_instance = vk.VK_VERTEX_INPUT_RATE_INSTANCE
-    bindings += [vk.VkVertexInputBindingDescription(1, INSTANCE.itemsize, per_instance)]
+    bindings += [
+        vk.VkVertexInputBindingDescription(
+            binding=1, stride=INSTANCE.itemsize, inputRate=per_instance
+        )
+    ]
     attributes += describe_attributes(INSTANCE, binding=1, first_location=4)
     return vk.VkPipelineVertexInputStateCreateInfo(
         pVertexBindingDescriptions=bindings, pVertexAttributeDescriptions=attributes
@@ -127,7 +134,7 @@ def choose_clear_color(format: int) -> list[float]:
     return [*color.clip(0, 1), 1]
 
 
-def begin_rendering(commands: Handle, target: Image, format: int) -> None:
+def begin_rendering(commands: vk.VkCommandBuffer, target: Image, format: int) -> None:
     attachment = vk.VkRenderingAttachmentInfo(
         imageView=target.view,
         imageLayout=COLOR_WRITE.layout,
@@ -138,17 +145,22 @@ def begin_rendering(commands: Handle, target: Image, format: int) -> None:
     area = vk.VkRect2D(extent=vk.VkExtent2D(*target.size))
     info = vk.VkRenderingInfo(renderArea=area, layerCount=1, pColorAttachments=[attachment])
     vk.vkCmdBeginRendering(commands, info)
-    vk.vkCmdSetViewport(commands, 0, 1, [vk.VkViewport(0, 0, *target.size, maxDepth=1)])
-    vk.vkCmdSetScissor(commands, 0, 1, [area])
+    width, height = target.size
+    viewport = vk.VkViewport(x=0, y=0, width=width, height=height, maxDepth=1)
+    vk.vkCmdSetViewport(commands, firstViewport=0, pViewports=[viewport])
+    vk.vkCmdSetScissor(commands, firstScissor=0, pScissors=[area])
 
 
-def set_square_viewport(commands: Handle, size: Size) -> None:
+def set_square_viewport(commands: vk.VkCommandBuffer, size: Size) -> None:
     side = min(size)
     left, top = (size[0] - side) / 2, (size[1] - side) / 2
-    vk.vkCmdSetViewport(commands, 0, 1, [vk.VkViewport(left, top, side, side, maxDepth=1)])
+    viewport = vk.VkViewport(x=left, y=top, width=side, height=side, maxDepth=1)
+    vk.vkCmdSetViewport(commands, firstViewport=0, pViewports=[viewport])
 
 
-def create_graphics_pipeline(stack: ExitStack, gpu: Gpu, layout: Handle, format: int) -> Handle:
+def create_graphics_pipeline(
+    stack: ExitStack, gpu: Gpu, layout: vk.VkPipelineLayout, format: int
+) -> vk.VkPipeline:
     vertex_code = support.compile_shader("scene.vert")
     fragment_code = support.compile_shader("scene.frag", ENCODE_SRGB=format not in SRGB_FORMATS)
     blend = vk.VkPipelineColorBlendAttachmentState(colorWriteMask=0b1111)  # write R, G, B and A
@@ -172,7 +184,7 @@ def create_graphics_pipeline(stack: ExitStack, gpu: Gpu, layout: Handle, format:
         pDynamicState=vk.VkPipelineDynamicStateCreateInfo(pDynamicStates=dynamic),
         layout=layout,
     )
-    pipeline = vk.vkCreateGraphicsPipelines(gpu.device, None, 1, [info], None)[0]
+    pipeline = vk.vkCreateGraphicsPipelines(gpu.device, pipelineCache=None, pCreateInfos=[info])[0]
     stack.callback(vk.vkDestroyPipeline, gpu.device, pipeline, None)
     return pipeline
 
@@ -189,15 +201,24 @@ def create_scene(stack: ExitStack, gpu: Gpu, format: int) -> Draw:
     layout = create_pipeline_layout(stack, gpu)
     pipeline = create_graphics_pipeline(stack, gpu, layout, format)
 
-    def draw(commands: Handle, target: Image, slot: int) -> None:
+    def draw(commands: vk.VkCommandBuffer, target: Image, slot: int) -> None:
         begin_rendering(commands, target, format)
         set_square_viewport(commands, target.size)
         graphics = vk.VK_PIPELINE_BIND_POINT_GRAPHICS
         vk.vkCmdBindPipeline(commands, graphics, pipeline)
-        vk.vkCmdBindVertexBuffers(commands, 0, 1, [vertex_buffer], pOffsets=[0])
-        vk.vkCmdBindVertexBuffers(commands, 1, 1, [instance_buffer], pOffsets=[0])
-        vk.vkCmdBindIndexBuffer(commands, index_buffer, 0, vk.VK_INDEX_TYPE_UINT32)
-        vk.vkCmdDrawIndexed(commands, len(indices), len(instances), 0, 0, 0)
+        vk.vkCmdBindVertexBuffers(commands, firstBinding=0, pBuffers=[vertex_buffer], pOffsets=[0])
+        vk.vkCmdBindVertexBuffers(
+            commands, firstBinding=1, pBuffers=[instance_buffer], pOffsets=[0]
+        )
+        vk.vkCmdBindIndexBuffer(commands, index_buffer, offset=0, indexType=vk.VK_INDEX_TYPE_UINT32)
+        vk.vkCmdDrawIndexed(
+            commands,
+            indexCount=len(indices),
+            instanceCount=len(instances),
+            firstIndex=0,
+            vertexOffset=0,
+            firstInstance=0,
+        )
         vk.vkCmdEndRendering(commands)
 
     return draw
@@ -223,9 +244,9 @@ def main(stack: ExitStack) -> None:
     features = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True, dynamicRendering=True)
     gpu = create_device(stack, physical, family, ["VK_KHR_swapchain"] if window else [], features)
     check_size(gpu, args.size)
-    format = choose_format(gpu, surface) if window else vk.VK_FORMAT_R8G8B8A8_SRGB
+    format = choose_format(gpu, surface) if surface else vk.VK_FORMAT_R8G8B8A8_SRGB
     draw = create_scene(stack, gpu, format)
-    if window:
+    if surface:
         run_window(gpu, window, surface, draw, args.frames)
     else:
         support.save_picture(args.output, draw_offscreen(stack, gpu, args.size, draw))

@@ -20,7 +20,7 @@ from vkbase.swapchain import SRGB_FORMATS, choose_format
 from vkbase.vertices import describe_attributes, upload
 from vkbase.window import FRAMES_IN_FLIGHT, create_surface, create_window, run_window
 from vksteps import support
-from vksteps.support import Handle, Struct
+from vksteps.support import Handle
 import vulkan as vk
 
 VERTEX = np.dtype([("position", np.float32, 3), ("color", np.float32, 3)])
@@ -57,12 +57,18 @@ def arrange_petals(count: int) -> np.ndarray:
     return instances
 
 
-def describe_vertex_input() -> Struct:
+def describe_vertex_input() -> vk.VkPipelineVertexInputStateCreateInfo:
     per_vertex = vk.VK_VERTEX_INPUT_RATE_VERTEX
-    bindings = [vk.VkVertexInputBindingDescription(0, stride=VERTEX.itemsize, inputRate=per_vertex)]
+    bindings = [
+        vk.VkVertexInputBindingDescription(binding=0, stride=VERTEX.itemsize, inputRate=per_vertex)
+    ]
     attributes = describe_attributes(VERTEX, binding=0, first_location=0)
     per_instance = vk.VK_VERTEX_INPUT_RATE_INSTANCE
-    bindings += [vk.VkVertexInputBindingDescription(1, INSTANCE.itemsize, per_instance)]
+    bindings += [
+        vk.VkVertexInputBindingDescription(
+            binding=1, stride=INSTANCE.itemsize, inputRate=per_instance
+        )
+    ]
     attributes += describe_attributes(INSTANCE, binding=1, first_location=4)
     return vk.VkPipelineVertexInputStateCreateInfo(
         pVertexBindingDescriptions=bindings, pVertexAttributeDescriptions=attributes
@@ -143,7 +149,9 @@ UNIFORM = vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
 STAGES = vk.VK_SHADER_STAGE_VERTEX_BIT | vk.VK_SHADER_STAGE_FRAGMENT_BIT
 
 
-def create_camera(stack: ExitStack, gpu: Gpu, set_layout: Handle) -> tuple[Handle, np.ndarray]:
+def create_camera(
+    stack: ExitStack, gpu: Gpu, set_layout: vk.VkDescriptorSetLayout
+) -> tuple[vk.VkDescriptorSet, np.ndarray]:
     """Return a descriptor set, and the CAMERA record that shaders read through it."""
     buffer = create_buffer(stack, gpu, CAMERA.itemsize, vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT)
     descriptors = create_set(stack, gpu, set_layout, [UNIFORM])
@@ -189,7 +197,7 @@ def choose_depth_format(gpu: Gpu) -> int:
 
 
 def create_attachment(
-    stack: ExitStack, gpu: Gpu, format: int, usage: int, part: Struct
+    stack: ExitStack, gpu: Gpu, format: int, usage: int, part: vk.VkImageSubresourceRange
 ) -> Callable[[Size], Image]:
     """Return a function that gives an image of any size, and rebuilds it when the size changes."""
     image_stack = stack.enter_context(ExitStack())
@@ -212,12 +220,14 @@ DEPTH_TEST = Use(
 )
 
 
-def reuse(commands: Handle, image: Image, use: Use, part: Struct) -> None:
+def reuse(
+    commands: vk.VkCommandBuffer, image: Image, use: Use, part: vk.VkImageSubresourceRange
+) -> None:
     """Wait until the frame before has finished with an attachment, and discard what it left."""
     image_barrier(commands, image, Use(use.stage, use.access), use, part)
 
 
-def begin_rendering(commands: Handle, target: Image, format: int, depth: Image) -> None:
+def begin_rendering(commands: vk.VkCommandBuffer, target: Image, format: int, depth: Image) -> None:
     attachment = vk.VkRenderingAttachmentInfo(
         imageView=target.view,
         imageLayout=COLOR_WRITE.layout,
@@ -241,11 +251,15 @@ def begin_rendering(commands: Handle, target: Image, format: int, depth: Image) 
         pDepthAttachment=depth_attachment,
     )
     vk.vkCmdBeginRendering(commands, info)
-    vk.vkCmdSetViewport(commands, 0, 1, [vk.VkViewport(0, 0, *target.size, maxDepth=1)])
-    vk.vkCmdSetScissor(commands, 0, 1, [area])
+    width, height = target.size
+    viewport = vk.VkViewport(x=0, y=0, width=width, height=height, maxDepth=1)
+    vk.vkCmdSetViewport(commands, firstViewport=0, pViewports=[viewport])
+    vk.vkCmdSetScissor(commands, firstScissor=0, pScissors=[area])
 
 
-def create_graphics_pipeline(stack: ExitStack, gpu: Gpu, layout: Handle, format: int) -> Handle:
+def create_graphics_pipeline(
+    stack: ExitStack, gpu: Gpu, layout: vk.VkPipelineLayout, format: int
+) -> vk.VkPipeline:
     vertex_code = support.compile_shader("scene.vert")
     fragment_code = support.compile_shader("scene.frag", ENCODE_SRGB=format not in SRGB_FORMATS)
     blend = vk.VkPipelineColorBlendAttachmentState(colorWriteMask=0b1111)  # write R, G, B and A
@@ -278,7 +292,7 @@ def create_graphics_pipeline(stack: ExitStack, gpu: Gpu, layout: Handle, format:
         pDynamicState=vk.VkPipelineDynamicStateCreateInfo(pDynamicStates=dynamic),
         layout=layout,
     )
-    pipeline = vk.vkCreateGraphicsPipelines(gpu.device, None, 1, [info], None)[0]
+    pipeline = vk.vkCreateGraphicsPipelines(gpu.device, pipelineCache=None, pCreateInfos=[info])[0]
     stack.callback(vk.vkDestroyPipeline, gpu.device, pipeline, None)
     return pipeline
 
@@ -302,20 +316,31 @@ def create_scene(stack: ExitStack, gpu: Gpu, format: int, orbit: Orbit) -> Draw:
     usage = vk.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
     fit_depth = create_attachment(stack, gpu, choose_depth_format(gpu), usage, DEPTH)
 
-    def draw(commands: Handle, target: Image, slot: int) -> None:
+    def draw(commands: vk.VkCommandBuffer, target: Image, slot: int) -> None:
         camera_set, camera = cameras[slot]  # the GPU may be reading the other one
         write_camera(camera, orbit, target.size)
         depth = fit_depth(target.size)
         begin_rendering(commands, target, format, depth)
         graphics = vk.VK_PIPELINE_BIND_POINT_GRAPHICS
         vk.vkCmdBindPipeline(commands, graphics, pipeline)
-        vk.vkCmdBindDescriptorSets(commands, graphics, layout, 0, 1, [camera_set], 0, None)
-        vk.vkCmdBindVertexBuffers(commands, 0, 1, [vertex_buffer], pOffsets=[0])
-        vk.vkCmdBindVertexBuffers(commands, 1, 1, [instance_buffer], pOffsets=[0])
-        vk.vkCmdBindIndexBuffer(commands, index_buffer, 0, vk.VK_INDEX_TYPE_UINT32)
+        vk.vkCmdBindDescriptorSets(
+            commands, graphics, layout, firstSet=0, pDescriptorSets=[camera_set]
+        )
+        vk.vkCmdBindVertexBuffers(commands, firstBinding=0, pBuffers=[vertex_buffer], pOffsets=[0])
+        vk.vkCmdBindVertexBuffers(
+            commands, firstBinding=1, pBuffers=[instance_buffer], pOffsets=[0]
+        )
+        vk.vkCmdBindIndexBuffer(commands, index_buffer, offset=0, indexType=vk.VK_INDEX_TYPE_UINT32)
         for push in placements:
-            vk.vkCmdPushConstants(commands, layout, STAGES, 0, PUSH.itemsize, push)
-            vk.vkCmdDrawIndexed(commands, len(indices), len(instances), 0, 0, 0)
+            vk.vkCmdPushConstants(commands, layout, STAGES, offset=0, pValues=push)
+            vk.vkCmdDrawIndexed(
+                commands,
+                indexCount=len(indices),
+                instanceCount=len(instances),
+                firstIndex=0,
+                vertexOffset=0,
+                firstInstance=0,
+            )
         vk.vkCmdEndRendering(commands)
 
     return draw
@@ -342,11 +367,11 @@ def main(stack: ExitStack) -> None:
     features = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True, dynamicRendering=True)
     gpu = create_device(stack, physical, family, ["VK_KHR_swapchain"] if window else [], features)
     check_size(gpu, args.size)
-    format = choose_format(gpu, surface) if window else vk.VK_FORMAT_R8G8B8A8_SRGB
+    format = choose_format(gpu, surface) if surface else vk.VK_FORMAT_R8G8B8A8_SRGB
     orbit = Orbit()
     orbit.turn(*args.view)
     draw = create_scene(stack, gpu, format, orbit)
-    if window:
+    if surface:
         follow_mouse(window, orbit)
         run_window(gpu, window, surface, draw, args.frames)
     else:

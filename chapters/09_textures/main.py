@@ -29,7 +29,6 @@ from vkbase.swapchain import SRGB_FORMATS, choose_format
 from vkbase.vertices import describe_attributes, upload
 from vkbase.window import FRAMES_IN_FLIGHT, create_surface, create_window, run_window
 from vksteps import support
-from vksteps.support import Handle, Struct
 import vulkan as vk
 
 VERTEX = np.dtype([("position", np.float32, 3), ("color", np.float32, 3), ("uv", np.float32, 2)])
@@ -67,12 +66,18 @@ def arrange_petals(count: int) -> np.ndarray:
     return instances
 
 
-def describe_vertex_input() -> Struct:
+def describe_vertex_input() -> vk.VkPipelineVertexInputStateCreateInfo:
     per_vertex = vk.VK_VERTEX_INPUT_RATE_VERTEX
-    bindings = [vk.VkVertexInputBindingDescription(0, stride=VERTEX.itemsize, inputRate=per_vertex)]
+    bindings = [
+        vk.VkVertexInputBindingDescription(binding=0, stride=VERTEX.itemsize, inputRate=per_vertex)
+    ]
     attributes = describe_attributes(VERTEX, binding=0, first_location=0)
     per_instance = vk.VK_VERTEX_INPUT_RATE_INSTANCE
-    bindings += [vk.VkVertexInputBindingDescription(1, INSTANCE.itemsize, per_instance)]
+    bindings += [
+        vk.VkVertexInputBindingDescription(
+            binding=1, stride=INSTANCE.itemsize, inputRate=per_instance
+        )
+    ]
     attributes += describe_attributes(INSTANCE, binding=1, first_location=4)
     return vk.VkPipelineVertexInputStateCreateInfo(
         pVertexBindingDescriptions=bindings, pVertexAttributeDescriptions=attributes
@@ -91,7 +96,9 @@ UNIFORM = vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
 STAGES = vk.VK_SHADER_STAGE_VERTEX_BIT | vk.VK_SHADER_STAGE_FRAGMENT_BIT
 
 
-def create_camera(stack: ExitStack, gpu: Gpu, set_layout: Handle) -> tuple[Handle, np.ndarray]:
+def create_camera(
+    stack: ExitStack, gpu: Gpu, set_layout: vk.VkDescriptorSetLayout
+) -> tuple[vk.VkDescriptorSet, np.ndarray]:
     """Return a descriptor set, and the CAMERA record that shaders read through it."""
     buffer = create_buffer(stack, gpu, CAMERA.itemsize, vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT)
     descriptors = create_set(stack, gpu, set_layout, [UNIFORM])
@@ -163,24 +170,32 @@ def paint_veins() -> np.ndarray:
     return pixels
 
 
-def mip_levels(first: int, count: int) -> Struct:
+def mip_levels(first: int, count: int) -> vk.VkImageSubresourceRange:
     return vk.VkImageSubresourceRange(COLOR.aspectMask, first, count, layerCount=1)
 
 
-def describe_level(image: Image, level: int) -> tuple[Struct, list[Struct]]:
+def describe_level(
+    image: Image, level: int
+) -> tuple[vk.VkImageSubresourceLayers, list[vk.VkOffset3D]]:
     """Name one mip level for a blit, and give two opposite corners of it."""
     layers = vk.VkImageSubresourceLayers(COLOR.aspectMask, mipLevel=level, layerCount=1)
     width, height = (max(side >> level, 1) for side in image.size)  # halved, and rounded down
     return layers, [vk.VkOffset3D(0, 0, 0), vk.VkOffset3D(width, height, 1)]
 
 
-def fill_level(commands: Handle, image: Image, level: int) -> None:
+def fill_level(commands: vk.VkCommandBuffer, image: Image, level: int) -> None:
     """Shrink the level before into this one, and leave it ready to be read in its turn."""
     image_barrier(commands, image, UNUSED, TRANSFER_WRITE, mip_levels(level, 1))
     region = vk.VkImageBlit(*describe_level(image, level - 1), *describe_level(image, level))
     reading, writing = TRANSFER_READ.layout, TRANSFER_WRITE.layout
     vk.vkCmdBlitImage(
-        commands, image.handle, reading, image.handle, writing, 1, [region], vk.VK_FILTER_LINEAR
+        commands,
+        srcImage=image.handle,
+        srcImageLayout=reading,
+        dstImage=image.handle,
+        dstImageLayout=writing,
+        pRegions=[region],
+        filter=vk.VK_FILTER_LINEAR,
     )
     image_barrier(commands, image, TRANSFER_WRITE, TRANSFER_READ, mip_levels(level, 1))
 
@@ -207,7 +222,7 @@ def create_texture(stack: ExitStack, gpu: Gpu, pixels: np.ndarray) -> Image:
     return image
 
 
-def create_sampler(stack: ExitStack, gpu: Gpu) -> Handle:
+def create_sampler(stack: ExitStack, gpu: Gpu) -> vk.VkSampler:
     info = vk.VkSamplerCreateInfo(
         magFilter=vk.VK_FILTER_LINEAR,
         minFilter=vk.VK_FILTER_LINEAR,
@@ -227,16 +242,22 @@ TEXTURE = vk.VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER
 
 
 def create_texture_set(
-    stack: ExitStack, gpu: Gpu, set_layout: Handle, sampler: Handle, image: Image
-) -> Handle:
+    stack: ExitStack,
+    gpu: Gpu,
+    set_layout: vk.VkDescriptorSetLayout,
+    sampler: vk.VkSampler,
+    image: Image,
+) -> vk.VkDescriptorSet:
     descriptors = create_set(stack, gpu, set_layout, [TEXTURE])
-    info = vk.VkDescriptorImageInfo(sampler, image.view, SAMPLED.layout)
+    info = vk.VkDescriptorImageInfo(
+        sampler=sampler, imageView=image.view, imageLayout=SAMPLED.layout
+    )
     write_set(gpu, descriptors, 0, TEXTURE, pImageInfo=[info])
     return descriptors
 
 
 def create_attachment(
-    stack: ExitStack, gpu: Gpu, format: int, usage: int, part: Struct
+    stack: ExitStack, gpu: Gpu, format: int, usage: int, part: vk.VkImageSubresourceRange
 ) -> Callable[[Size], Image]:
     """Return a function that gives an image of any size, and rebuilds it when the size changes."""
     image_stack = stack.enter_context(ExitStack())
@@ -250,7 +271,7 @@ def create_attachment(
     return fit
 
 
-def begin_rendering(commands: Handle, target: Image, format: int, depth: Image) -> None:
+def begin_rendering(commands: vk.VkCommandBuffer, target: Image, format: int, depth: Image) -> None:
     attachment = vk.VkRenderingAttachmentInfo(
         imageView=target.view,
         imageLayout=COLOR_WRITE.layout,
@@ -274,11 +295,15 @@ def begin_rendering(commands: Handle, target: Image, format: int, depth: Image) 
         pDepthAttachment=depth_attachment,
     )
     vk.vkCmdBeginRendering(commands, info)
-    vk.vkCmdSetViewport(commands, 0, 1, [vk.VkViewport(0, 0, *target.size, maxDepth=1)])
-    vk.vkCmdSetScissor(commands, 0, 1, [area])
+    width, height = target.size
+    viewport = vk.VkViewport(x=0, y=0, width=width, height=height, maxDepth=1)
+    vk.vkCmdSetViewport(commands, firstViewport=0, pViewports=[viewport])
+    vk.vkCmdSetScissor(commands, firstScissor=0, pScissors=[area])
 
 
-def create_graphics_pipeline(stack: ExitStack, gpu: Gpu, layout: Handle, format: int) -> Handle:
+def create_graphics_pipeline(
+    stack: ExitStack, gpu: Gpu, layout: vk.VkPipelineLayout, format: int
+) -> vk.VkPipeline:
     vertex_code = support.compile_shader("scene.vert")
     fragment_code = support.compile_shader("scene.frag", ENCODE_SRGB=format not in SRGB_FORMATS)
     blend = vk.VkPipelineColorBlendAttachmentState(colorWriteMask=0b1111)  # write R, G, B and A
@@ -311,7 +336,7 @@ def create_graphics_pipeline(stack: ExitStack, gpu: Gpu, layout: Handle, format:
         pDynamicState=vk.VkPipelineDynamicStateCreateInfo(pDynamicStates=dynamic),
         layout=layout,
     )
-    pipeline = vk.vkCreateGraphicsPipelines(gpu.device, None, 1, [info], None)[0]
+    pipeline = vk.vkCreateGraphicsPipelines(gpu.device, pipelineCache=None, pCreateInfos=[info])[0]
     stack.callback(vk.vkDestroyPipeline, gpu.device, pipeline, None)
     return pipeline
 
@@ -320,7 +345,8 @@ def create_scene(stack: ExitStack, gpu: Gpu, format: int, orbit: Orbit, tile: np
     vertices = shape_petal()
     indices = join_grid(ROWS, COLUMNS)
     instances = arrange_petals(89)
-    flower_draw = len(indices), len(instances), 0, 0, 0  # the arguments of vkCmdDrawIndexed
+    # The arguments of vkCmdDrawIndexed: the index count, the instance count and three starts.
+    flower_draw = len(indices), len(instances), 0, 0, 0
     floor_indices = join_grid(FLOOR_LINES, FLOOR_LINES)
     floor_draw = len(floor_indices), 1, len(indices), len(vertices), len(instances)
     vertices = np.append(vertices, shape_floor(tile.shape[1] / tile.shape[0]))
@@ -346,23 +372,31 @@ def create_scene(stack: ExitStack, gpu: Gpu, format: int, orbit: Orbit, tile: np
     usage = vk.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
     fit_depth = create_attachment(stack, gpu, choose_depth_format(gpu), usage, DEPTH)
 
-    def draw(commands: Handle, target: Image, slot: int) -> None:
+    def draw(commands: vk.VkCommandBuffer, target: Image, slot: int) -> None:
         camera_set, camera = cameras[slot]  # the GPU may be reading the other one
         write_camera(camera, orbit, target.size)
         depth = fit_depth(target.size)
         begin_rendering(commands, target, format, depth)
         graphics = vk.VK_PIPELINE_BIND_POINT_GRAPHICS
         vk.vkCmdBindPipeline(commands, graphics, pipeline)
-        vk.vkCmdBindDescriptorSets(commands, graphics, layout, 0, 1, [camera_set], 0, None)
-        vk.vkCmdBindVertexBuffers(commands, 0, 1, [vertex_buffer], pOffsets=[0])
-        vk.vkCmdBindVertexBuffers(commands, 1, 1, [instance_buffer], pOffsets=[0])
-        vk.vkCmdBindIndexBuffer(commands, index_buffer, 0, vk.VK_INDEX_TYPE_UINT32)
-        vk.vkCmdBindDescriptorSets(commands, graphics, layout, 1, 1, [textures[0]], 0, None)
+        vk.vkCmdBindDescriptorSets(
+            commands, graphics, layout, firstSet=0, pDescriptorSets=[camera_set]
+        )
+        vk.vkCmdBindVertexBuffers(commands, firstBinding=0, pBuffers=[vertex_buffer], pOffsets=[0])
+        vk.vkCmdBindVertexBuffers(
+            commands, firstBinding=1, pBuffers=[instance_buffer], pOffsets=[0]
+        )
+        vk.vkCmdBindIndexBuffer(commands, index_buffer, offset=0, indexType=vk.VK_INDEX_TYPE_UINT32)
+        vk.vkCmdBindDescriptorSets(
+            commands, graphics, layout, firstSet=1, pDescriptorSets=[textures[0]]
+        )
         for push in placements:
-            vk.vkCmdPushConstants(commands, layout, STAGES, 0, PUSH.itemsize, push)
+            vk.vkCmdPushConstants(commands, layout, STAGES, offset=0, pValues=push)
             vk.vkCmdDrawIndexed(commands, *flower_draw)
-        vk.vkCmdBindDescriptorSets(commands, graphics, layout, 1, 1, [textures[1]], 0, None)
-        vk.vkCmdPushConstants(commands, layout, STAGES, 0, PUSH.itemsize, floor_placement)
+        vk.vkCmdBindDescriptorSets(
+            commands, graphics, layout, firstSet=1, pDescriptorSets=[textures[1]]
+        )
+        vk.vkCmdPushConstants(commands, layout, STAGES, offset=0, pValues=floor_placement)
         vk.vkCmdDrawIndexed(commands, *floor_draw)
         vk.vkCmdEndRendering(commands)
 
@@ -391,16 +425,16 @@ def main(stack: ExitStack) -> None:
     features = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True, dynamicRendering=True)
     anisotropy = vk.vkGetPhysicalDeviceFeatures(physical).samplerAnisotropy  # where it is offered
     optional = vk.VkPhysicalDeviceFeatures(samplerAnisotropy=anisotropy)
-    features = vk.VkPhysicalDeviceFeatures2(pNext=features, features=optional)
-    gpu = create_device(stack, physical, family, ["VK_KHR_swapchain"] if window else [], features)
+    chain = vk.VkPhysicalDeviceFeatures2(pNext=features, features=optional)
+    gpu = create_device(stack, physical, family, ["VK_KHR_swapchain"] if window else [], chain)
     check_size(gpu, args.size)
-    format = choose_format(gpu, surface) if window else vk.VK_FORMAT_R8G8B8A8_SRGB
+    format = choose_format(gpu, surface) if surface else vk.VK_FORMAT_R8G8B8A8_SRGB
     orbit = Orbit()
     orbit.turn(*args.view)
     largest = gpu.limits.maxImageDimension2D
     tile = support.load_picture(args.texture, largest) if args.texture else paint_tile()
     draw = create_scene(stack, gpu, format, orbit, tile)
-    if window:
+    if surface:
         follow_mouse(window, orbit)
         run_window(gpu, window, surface, draw, args.frames)
     else:

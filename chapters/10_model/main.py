@@ -29,15 +29,17 @@ from vkbase.textures import TEXTURE, create_texture, create_texture_set
 from vkbase.vertices import describe_attributes, upload
 from vkbase.window import FRAMES_IN_FLIGHT, create_surface, create_window, run_window
 from vksteps import support
-from vksteps.support import Handle, Struct, models
+from vksteps.support import models
 import vulkan as vk
 
 VERTEX = models.VERTEX  # position, color with alpha, uv and normal
 
 
-def describe_vertex_input() -> Struct:
+def describe_vertex_input() -> vk.VkPipelineVertexInputStateCreateInfo:
     per_vertex = vk.VK_VERTEX_INPUT_RATE_VERTEX
-    bindings = [vk.VkVertexInputBindingDescription(0, stride=VERTEX.itemsize, inputRate=per_vertex)]
+    bindings = [
+        vk.VkVertexInputBindingDescription(binding=0, stride=VERTEX.itemsize, inputRate=per_vertex)
+    ]
     attributes = describe_attributes(VERTEX, binding=0, first_location=0)
     return vk.VkPipelineVertexInputStateCreateInfo(
         pVertexBindingDescriptions=bindings, pVertexAttributeDescriptions=attributes
@@ -56,7 +58,9 @@ UNIFORM = vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
 STAGES = vk.VK_SHADER_STAGE_VERTEX_BIT | vk.VK_SHADER_STAGE_FRAGMENT_BIT
 
 
-def create_camera(stack: ExitStack, gpu: Gpu, set_layout: Handle) -> tuple[Handle, np.ndarray]:
+def create_camera(
+    stack: ExitStack, gpu: Gpu, set_layout: vk.VkDescriptorSetLayout
+) -> tuple[vk.VkDescriptorSet, np.ndarray]:
     """Return a descriptor set, and the CAMERA record that shaders read through it."""
     buffer = create_buffer(stack, gpu, CAMERA.itemsize, vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT)
     descriptors = create_set(stack, gpu, set_layout, [UNIFORM])
@@ -89,7 +93,7 @@ def describe_part(part: models.Part) -> np.ndarray:
     return np.array([record], PUSH)
 
 
-def set_culling(commands: Handle, part: models.Part) -> None:
+def set_culling(commands: vk.VkCommandBuffer, part: models.Part) -> None:
     cull = vk.VK_CULL_MODE_NONE if part.material.double_sided else vk.VK_CULL_MODE_BACK_BIT
     vk.vkCmdSetCullMode(commands, cull)
     front = vk.VK_FRONT_FACE_CLOCKWISE if part.mirrored else vk.VK_FRONT_FACE_COUNTER_CLOCKWISE
@@ -103,7 +107,7 @@ ADDRESS_MODES = {
 }
 
 
-def create_sampler(stack: ExitStack, gpu: Gpu, texture: models.Texture) -> Handle:
+def create_sampler(stack: ExitStack, gpu: Gpu, texture: models.Texture) -> vk.VkSampler:
     info = vk.VkSamplerCreateInfo(
         magFilter=vk.VK_FILTER_LINEAR if texture.smooth else vk.VK_FILTER_NEAREST,
         minFilter=vk.VK_FILTER_LINEAR,
@@ -124,7 +128,7 @@ SAMPLES = vk.VK_SAMPLE_COUNT_4_BIT  # every device offers 1 and 4, for colour an
 
 
 def create_attachment(
-    stack: ExitStack, gpu: Gpu, format: int, usage: int, part: Struct
+    stack: ExitStack, gpu: Gpu, format: int, usage: int, part: vk.VkImageSubresourceRange
 ) -> Callable[[Size], Image]:
     """Return a function that gives an image of any size, and rebuilds it when the size changes."""
     image_stack = stack.enter_context(ExitStack())
@@ -139,7 +143,7 @@ def create_attachment(
 
 
 def begin_rendering(
-    commands: Handle, target: Image, format: int, depth: Image, samples: Image
+    commands: vk.VkCommandBuffer, target: Image, format: int, depth: Image, samples: Image
 ) -> None:
     reuse(commands, samples, COLOR_WRITE, COLOR)
     attachment = vk.VkRenderingAttachmentInfo(
@@ -168,11 +172,15 @@ def begin_rendering(
         pDepthAttachment=depth_attachment,
     )
     vk.vkCmdBeginRendering(commands, info)
-    vk.vkCmdSetViewport(commands, 0, 1, [vk.VkViewport(0, 0, *target.size, maxDepth=1)])
-    vk.vkCmdSetScissor(commands, 0, 1, [area])
+    width, height = target.size
+    viewport = vk.VkViewport(x=0, y=0, width=width, height=height, maxDepth=1)
+    vk.vkCmdSetViewport(commands, firstViewport=0, pViewports=[viewport])
+    vk.vkCmdSetScissor(commands, firstScissor=0, pScissors=[area])
 
 
-def create_graphics_pipeline(stack: ExitStack, gpu: Gpu, layout: Handle, format: int) -> Handle:
+def create_graphics_pipeline(
+    stack: ExitStack, gpu: Gpu, layout: vk.VkPipelineLayout, format: int
+) -> vk.VkPipeline:
     vertex_code = support.compile_shader("scene.vert")
     fragment_code = support.compile_shader("scene.frag", ENCODE_SRGB=format not in SRGB_FORMATS)
     blend = vk.VkPipelineColorBlendAttachmentState(colorWriteMask=0b0111)  # A stays as cleared
@@ -202,7 +210,7 @@ def create_graphics_pipeline(stack: ExitStack, gpu: Gpu, layout: Handle, format:
         pDynamicState=vk.VkPipelineDynamicStateCreateInfo(pDynamicStates=dynamic),
         layout=layout,
     )
-    pipeline = vk.vkCreateGraphicsPipelines(gpu.device, None, 1, [info], None)[0]
+    pipeline = vk.vkCreateGraphicsPipelines(gpu.device, pipelineCache=None, pCreateInfos=[info])[0]
     stack.callback(vk.vkDestroyPipeline, gpu.device, pipeline, None)
     return pipeline
 
@@ -233,23 +241,32 @@ def create_scene(
     color_usage = vk.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT
     fit_samples = create_attachment(stack, gpu, format, color_usage, COLOR)
 
-    def draw(commands: Handle, target: Image, slot: int) -> None:
+    def draw(commands: vk.VkCommandBuffer, target: Image, slot: int) -> None:
         camera_set, camera = cameras[slot]  # the GPU may be reading the other one
         write_camera(camera, orbit, target.size)
         depth = fit_depth(target.size)
         begin_rendering(commands, target, format, depth, fit_samples(target.size))
         graphics = vk.VK_PIPELINE_BIND_POINT_GRAPHICS
         vk.vkCmdBindPipeline(commands, graphics, pipeline)
-        vk.vkCmdBindDescriptorSets(commands, graphics, layout, 0, 1, [camera_set], 0, None)
-        vk.vkCmdBindVertexBuffers(commands, 0, 1, [vertex_buffer], pOffsets=[0])
-        vk.vkCmdBindIndexBuffer(commands, index_buffer, 0, vk.VK_INDEX_TYPE_UINT32)
+        vk.vkCmdBindDescriptorSets(
+            commands, graphics, layout, firstSet=0, pDescriptorSets=[camera_set]
+        )
+        vk.vkCmdBindVertexBuffers(commands, firstBinding=0, pBuffers=[vertex_buffer], pOffsets=[0])
+        vk.vkCmdBindIndexBuffer(commands, index_buffer, offset=0, indexType=vk.VK_INDEX_TYPE_UINT32)
         for part, push in zip(model.parts, placements, strict=True):
             set_culling(commands, part)
             texture_set = textures[part.material.texture]
-            vk.vkCmdBindDescriptorSets(commands, graphics, layout, 1, 1, [texture_set], 0, None)
-            vk.vkCmdPushConstants(commands, layout, STAGES, 0, PUSH.itemsize, push)
+            vk.vkCmdBindDescriptorSets(
+                commands, graphics, layout, firstSet=1, pDescriptorSets=[texture_set]
+            )
+            vk.vkCmdPushConstants(commands, layout, STAGES, offset=0, pValues=push)
             vk.vkCmdDrawIndexed(
-                commands, part.index_count, 1, part.first_index, part.first_vertex, 0
+                commands,
+                indexCount=part.index_count,
+                instanceCount=1,
+                firstIndex=part.first_index,
+                vertexOffset=part.first_vertex,
+                firstInstance=0,
             )
         vk.vkCmdEndRendering(commands)
 
@@ -278,17 +295,17 @@ def main(stack: ExitStack) -> None:
     features = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True, dynamicRendering=True)
     anisotropy = vk.vkGetPhysicalDeviceFeatures(physical).samplerAnisotropy  # where it is offered
     optional = vk.VkPhysicalDeviceFeatures(samplerAnisotropy=anisotropy)
-    features = vk.VkPhysicalDeviceFeatures2(pNext=features, features=optional)
-    gpu = create_device(stack, physical, family, ["VK_KHR_swapchain"] if window else [], features)
+    chain = vk.VkPhysicalDeviceFeatures2(pNext=features, features=optional)
+    gpu = create_device(stack, physical, family, ["VK_KHR_swapchain"] if window else [], chain)
     check_size(gpu, args.size)
-    format = choose_format(gpu, surface) if window else vk.VK_FORMAT_R8G8B8A8_SRGB
+    format = choose_format(gpu, surface) if surface else vk.VK_FORMAT_R8G8B8A8_SRGB
     orbit = Orbit()
     orbit.turn(*args.view)
     largest = gpu.limits.maxImageDimension2D
     model = models.load_model(args.model, largest) if args.model else models.make_tea_set()
     print(model)
     draw = create_scene(stack, gpu, format, orbit, model)
-    if window:
+    if surface:
         follow_mouse(window, orbit)
         run_window(gpu, window, surface, draw, args.frames)
     else:

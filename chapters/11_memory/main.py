@@ -4,7 +4,6 @@ import argparse
 from bisect import bisect_left, insort
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-import sys
 
 import numpy as np
 from vkbase.barriers import HOST_READ, TRANSFER_READ, TRANSFER_WRITE, Use
@@ -14,7 +13,7 @@ from vkbase.images import Image, read_image, write_image
 from vkbase.instance import create_instance
 from vkbase.memory import create_buffer, find_memory_type
 from vksteps import support
-from vksteps.support import Handle, Struct, charts
+from vksteps.support import Failure, Handle, charts
 import vulkan as vk
 
 MIB = 2**20
@@ -37,7 +36,7 @@ def print_limits(gpu: Gpu) -> None:
 class Block:
     """One allocation. Each of its bytes is either in use or in a hole."""
 
-    memory: Handle
+    memory: vk.VkDeviceMemory
     memory_type: int
     size: int
     used: dict[range, str] = field(default_factory=dict)  # with a label, for the picture
@@ -114,7 +113,9 @@ def add_block(allocator: Allocator, size: int, allowed_types: int) -> Block:
     return block
 
 
-def allocate(allocator: Allocator, needs: Struct, label: str) -> tuple[Block, range]:
+def allocate(
+    allocator: Allocator, needs: vk.VkMemoryRequirements, label: str
+) -> tuple[Block, range]:
     size = round_up(needs.size, needs.alignment)  # so that no useless sliver is left behind it
     for block in allocator.blocks:
         allowed = needs.memoryTypeBits & (1 << block.memory_type)
@@ -126,7 +127,7 @@ def allocate(allocator: Allocator, needs: Struct, label: str) -> tuple[Block, ra
 
 @dataclass
 class PlacedBuffer:
-    handle: Handle
+    handle: vk.VkBuffer
     size: int
     stack: ExitStack  # close it to destroy this buffer early
 
@@ -137,7 +138,7 @@ def place_buffer(stack: ExitStack, allocator: Allocator, size: int, label: str) 
     own.callback(vk.vkDestroyBuffer, device, buffer, None)
     block, part = allocate(allocator, vk.vkGetBufferMemoryRequirements(device, buffer), label)
     own.callback(give_back, block, part)
-    vk.vkBindBufferMemory(device, buffer, block.memory, part.start)
+    vk.vkBindBufferMemory(device, buffer, block.memory, memoryOffset=part.start)
     return PlacedBuffer(buffer, size, own)
 
 
@@ -156,7 +157,7 @@ def survey(allocator: Allocator, title: str) -> charts.Survey:
     return charts.Survey(title, summary, [(block.size, dict(block.used)) for block in blocks])
 
 
-def memory_barrier(commands: Handle, before: Use, after: Use) -> None:
+def memory_barrier(commands: vk.VkCommandBuffer, before: Use, after: Use) -> None:
     """Like a buffer barrier, but for all memory at once."""
     barrier = vk.VkMemoryBarrier2(
         srcStageMask=before.stage,
@@ -173,15 +174,15 @@ def check_buffers(stack: ExitStack, gpu: Gpu, buffers: list[PlacedBuffer]) -> No
     results = create_buffer(stack, gpu, int(sizes.sum()), COPIES)
     with run_commands(gpu) as commands:
         for number, buffer in enumerate(buffers, 1):
-            vk.vkCmdFillBuffer(commands, buffer.handle, 0, buffer.size, number)
+            vk.vkCmdFillBuffer(commands, buffer.handle, dstOffset=0, size=buffer.size, data=number)
         memory_barrier(commands, TRANSFER_WRITE, TRANSFER_READ)
         for buffer, end in zip(buffers, sizes.cumsum().tolist(), strict=True):
             region = vk.VkBufferCopy(dstOffset=end - buffer.size, size=buffer.size)
-            vk.vkCmdCopyBuffer(commands, buffer.handle, results.handle, 1, [region])
+            vk.vkCmdCopyBuffer(commands, buffer.handle, results.handle, pRegions=[region])
         memory_barrier(commands, TRANSFER_WRITE, HOST_READ)
     expected = np.arange(1, len(buffers) + 1, dtype=np.uint32).repeat(sizes // 4)
     if wrong := np.count_nonzero(results.data.view(np.uint32) != expected):
-        sys.exit(f"{wrong:,} values differ from NumPy's: some buffers overlap.")
+        raise Failure(f"{wrong:,} values differ from NumPy's: some buffers overlap.")
     print(f"All {len(buffers):,} buffers match NumPy, so no two overlap")
 
 
@@ -209,14 +210,15 @@ def place_image(stack: ExitStack, allocator: Allocator, pixels: np.ndarray) -> I
         tiling=vk.VK_IMAGE_TILING_OPTIMAL,
         usage=vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT,
     )
-    image = Image(vk.vkCreateImage(gpu.device, info, None), None, (width, height))  # no view
+    no_view: Handle = None  # copies need none
+    image = Image(vk.vkCreateImage(gpu.device, info, None), no_view, (width, height))
     stack.callback(vk.vkDestroyImage, gpu.device, image.handle, None)
     needs = vk.vkGetImageMemoryRequirements(gpu.device, image.handle)
     # Start and end on the edge of a page, so that no buffer shares a page with the image.
     needs.alignment = max(needs.alignment, gpu.limits.bufferImageGranularity)
     block, part = allocate(allocator, needs, "images")
     stack.callback(give_back, block, part)
-    vk.vkBindImageMemory(gpu.device, image.handle, block.memory, part.start)
+    vk.vkBindImageMemory(gpu.device, image.handle, block.memory, memoryOffset=part.start)
     write_image(gpu, image, pixels, TRANSFER_READ)
     return image
 
@@ -224,7 +226,7 @@ def place_image(stack: ExitStack, allocator: Allocator, pixels: np.ndarray) -> I
 def check_images(gpu: Gpu, images: list[Image], pictures: list[np.ndarray]) -> None:
     for image, pixels in zip(images, pictures, strict=True):
         if not np.array_equal(read_image(gpu, image, TRANSFER_READ), pixels):
-            sys.exit("An image differs from NumPy's: something overlaps it.")
+            raise Failure("An image differs from NumPy's: something overlaps it.")
     print(f"All {len(images)} images match NumPy")
 
 
@@ -239,7 +241,7 @@ def parse_arguments() -> argparse.Namespace:
 def main(stack: ExitStack) -> None:
     args = parse_arguments()
     if args.count > 100_000:
-        sys.exit("--count is too large: the limit is 100,000.")
+        raise Failure("--count is too large: the limit is 100,000.")
     instance = create_instance(stack, [])
     work = vk.VK_QUEUE_COMPUTE_BIT
     physical = choose_device(instance, args.device, lambda each: find_flaw(each, work))

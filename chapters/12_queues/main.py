@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 import math
-import sys
 from threading import Lock
 
 import numpy as np
@@ -18,7 +17,7 @@ from vkbase.memory import Buffer, create_buffer
 from vkbase.pipelines import create_compute_pipeline, create_pipeline_layout
 from vkbase.staging import create_device_buffer
 from vksteps import support
-from vksteps.support import Handle, charts
+from vksteps.support import Failure, charts
 import vulkan as vk
 
 COPIES = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
@@ -31,11 +30,11 @@ class Queue:
     family: int
     index: int  # within the family
     timestamp_bits: int
-    handle: Handle = None  # until there is a device
+    handle: vk.VkQueue = field(init=False, repr=False)  # set once there is a device
     lock: Lock = field(default_factory=Lock)
 
 
-def choose_queues(physical: Handle, only_one: bool) -> list[Queue]:
+def choose_queues(physical: vk.VkPhysicalDevice, only_one: bool) -> list[Queue]:
     """Return a queue for each job. Where the device has too few, jobs share one."""
     families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)
     can_copy = vk.VK_QUEUE_TRANSFER_BIT | vk.VK_QUEUE_COMPUTE_BIT | vk.VK_QUEUE_GRAPHICS_BIT
@@ -55,7 +54,9 @@ def choose_queues(physical: Handle, only_one: bool) -> list[Queue]:
     return [uploader, compute, downloader]
 
 
-def create_device_with_queues(stack: ExitStack, physical: Handle, queues: list[Queue]) -> Gpu:
+def create_device_with_queues(
+    stack: ExitStack, physical: vk.VkPhysicalDevice, queues: list[Queue]
+) -> Gpu:
     extensions = [name for name in list_extensions(physical) if name == "VK_KHR_portability_subset"]
     extensions += find_shared_clock(physical)
     requests = []
@@ -85,10 +86,10 @@ CHUNKS = 8
 class Chunk:
     numbers: np.ndarray
     source: Buffer
-    local: Handle  # a buffer in the device's own memory
+    local: vk.VkBuffer  # in the device's own memory
     result: Buffer
-    progress: Handle = None  # a timeline semaphore
-    timestamps: Handle = None  # a query pool
+    progress: vk.VkSemaphore = field(init=False)  # a timeline
+    timestamps: vk.VkQueryPool = field(init=False)
 
 
 def create_chunk(stack: ExitStack, gpu: Gpu, numbers: np.ndarray) -> Chunk:
@@ -100,18 +101,18 @@ def create_chunk(stack: ExitStack, gpu: Gpu, numbers: np.ndarray) -> Chunk:
     return chunk
 
 
-Work = Callable[[Handle, Chunk], None]  # records one job for one chunk
+Work = Callable[[vk.VkCommandBuffer, Chunk], None]  # records one job for one chunk
 
 
-def upload(commands: Handle, chunk: Chunk) -> None:
+def upload(commands: vk.VkCommandBuffer, chunk: Chunk) -> None:
     chunk.source.data[:] = chunk.numbers.view(np.uint8)  # this copy happens now, on the CPU
     region = vk.VkBufferCopy(size=chunk.numbers.nbytes)
-    vk.vkCmdCopyBuffer(commands, chunk.source.handle, chunk.local, 1, [region])
+    vk.vkCmdCopyBuffer(commands, chunk.source.handle, chunk.local, pRegions=[region])
 
 
-def download(commands: Handle, chunk: Chunk) -> None:
+def download(commands: vk.VkCommandBuffer, chunk: Chunk) -> None:
     region = vk.VkBufferCopy(size=chunk.numbers.nbytes)
-    vk.vkCmdCopyBuffer(commands, chunk.local, chunk.result.handle, 1, [region])
+    vk.vkCmdCopyBuffer(commands, chunk.local, chunk.result.handle, pRegions=[region])
     buffer_barrier(commands, chunk.result.handle, TRANSFER_WRITE, HOST_READ)
 
 
@@ -134,11 +135,15 @@ def create_scramble(stack: ExitStack, gpu: Gpu, chunks: list[Chunk], rounds: int
     )
     pipeline = create_compute_pipeline(stack, gpu, layout, support.compile_shader("scramble.comp"))
 
-    def scramble(commands: Handle, chunk: Chunk) -> None:
+    def scramble(commands: vk.VkCommandBuffer, chunk: Chunk) -> None:
         compute = vk.VK_PIPELINE_BIND_POINT_COMPUTE
         vk.vkCmdBindPipeline(commands, compute, pipeline)
-        vk.vkCmdBindDescriptorSets(commands, compute, layout, 0, 1, [sets[chunk.local]], 0, None)
-        vk.vkCmdPushConstants(commands, layout, stage, 0, 4, np.array([rounds], np.uint32))
+        vk.vkCmdBindDescriptorSets(
+            commands, compute, layout, firstSet=0, pDescriptorSets=[sets[chunk.local]]
+        )
+        vk.vkCmdPushConstants(
+            commands, layout, stage, offset=0, pValues=np.array([rounds], np.uint32)
+        )
         groups = min(math.ceil(len(chunk.numbers) / 64), gpu.limits.maxComputeWorkGroupCount[0])
         vk.vkCmdDispatch(commands, groups, 1, 1)
 
@@ -150,7 +155,12 @@ USES = [TRANSFER_WRITE, Use(vk.VK_PIPELINE_STAGE_2_COMPUTE_SHADER_BIT, READ_WRIT
 
 
 def hand_over(
-    commands: Handle, buffer: Handle, giver: Queue, taker: Queue, before: Use, after: Use
+    commands: vk.VkCommandBuffer,
+    buffer: vk.VkBuffer,
+    giver: Queue,
+    taker: Queue,
+    before: Use,
+    after: Use,
 ) -> None:
     """Record one half of an ownership transfer. Within a family there is nothing to transfer."""
     if giver.family != taker.family:
@@ -167,7 +177,9 @@ def hand_over(
         vk.vkCmdPipelineBarrier2(commands, vk.VkDependencyInfo(pBufferMemoryBarriers=[barrier]))
 
 
-def record(commands: Handle, queues: list[Queue], job: int, work: Work, chunk: Chunk) -> None:
+def record(
+    commands: vk.VkCommandBuffer, queues: list[Queue], job: int, work: Work, chunk: Chunk
+) -> None:
     queue = queues[job]
     vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
     if job != UPLOAD:
@@ -180,7 +192,7 @@ def record(commands: Handle, queues: list[Queue], job: int, work: Work, chunk: C
     vk.vkEndCommandBuffer(commands)
 
 
-def create_pools(stack: ExitStack, gpu: Gpu, queues: list[Queue]) -> dict[int, Handle]:
+def create_pools(stack: ExitStack, gpu: Gpu, queues: list[Queue]) -> dict[int, vk.VkCommandPool]:
     """Create the command pools for one thread: one for each family."""
     pools = {}
     for family in sorted({queue.family for queue in queues}):
@@ -191,7 +203,11 @@ def create_pools(stack: ExitStack, gpu: Gpu, queues: list[Queue]) -> dict[int, H
 
 
 def send(
-    gpu: Gpu, queues: list[Queue], works: list[Work], pools: dict[int, Handle], chunks: list[Chunk]
+    gpu: Gpu,
+    queues: list[Queue],
+    works: list[Work],
+    pools: dict[int, vk.VkCommandPool],
+    chunks: list[Chunk],
 ) -> None:
     for chunk in chunks:
         # In this order, no job can get ahead of the one that it waits for in a shared queue.
@@ -207,14 +223,16 @@ READY, DONE = 1, 4  # a chunk's progress; 2 is uploaded and 3 is computed
 EVERYTHING = vk.VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT
 
 
-def create_timeline(stack: ExitStack, gpu: Gpu) -> Handle:
+def create_timeline(stack: ExitStack, gpu: Gpu) -> vk.VkSemaphore:
     kind = vk.VkSemaphoreTypeCreateInfo(semaphoreType=vk.VK_SEMAPHORE_TYPE_TIMELINE, initialValue=0)
     semaphore = vk.vkCreateSemaphore(gpu.device, vk.VkSemaphoreCreateInfo(pNext=kind), None)
     stack.callback(vk.vkDestroySemaphore, gpu.device, semaphore, None)
     return semaphore
 
 
-def submit_after(queue: Queue, commands: Handle, timeline: Handle, value: int) -> None:
+def submit_after(
+    queue: Queue, commands: vk.VkCommandBuffer, timeline: vk.VkSemaphore, value: int
+) -> None:
     """Have the commands run once the timeline reaches `value`, and then raise it by one."""
     wait = vk.VkSemaphoreSubmitInfo(semaphore=timeline, value=value, stageMask=EVERYTHING)
     signal = vk.VkSemaphoreSubmitInfo(semaphore=timeline, value=value + 1, stageMask=EVERYTHING)
@@ -224,7 +242,7 @@ def submit_after(queue: Queue, commands: Handle, timeline: Handle, value: int) -
         pSignalSemaphoreInfos=[signal],
     )
     with queue.lock:
-        vk.vkQueueSubmit2(queue.handle, 1, [info], None)
+        vk.vkQueueSubmit2(queue.handle, pSubmits=[info], fence=None)
 
 
 def start(gpu: Gpu, chunks: list[Chunk]) -> None:
@@ -247,7 +265,7 @@ def check_chunks(chunks: list[Chunk], rounds: int) -> None:
     for chunk in chunks:
         expected = chunk.numbers * np.uint32(factor) + np.uint32(term)
         if wrong := np.count_nonzero(chunk.result.data.view(np.uint32) != expected):
-            sys.exit(f"{wrong:,} results of a chunk differ from NumPy's.")
+            raise Failure(f"{wrong:,} results of a chunk differ from NumPy's.")
     print(f"All {sum(len(chunk.numbers) for chunk in chunks):,} results match NumPy")
 
 
@@ -266,15 +284,18 @@ def send_on_threads(
     print(f"Threads that recorded and submitted: {len(shares)}")
 
 
-def create_timestamps(stack: ExitStack, gpu: Gpu, count: int) -> Handle:
+def create_timestamps(stack: ExitStack, gpu: Gpu, count: int) -> vk.VkQueryPool:
     info = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=count)
     pool = vk.vkCreateQueryPool(gpu.device, info, None)
     stack.callback(vk.vkDestroyQueryPool, gpu.device, pool, None)
-    vk.vkResetQueryPool(gpu.device, pool, 0, count)  # a transfer queue could not do this
+    # From the host, since a transfer queue could not do it.
+    vk.vkResetQueryPool(gpu.device, pool, firstQuery=0, queryCount=count)
     return pool
 
 
-def write_timestamp(commands: Handle, queue: Queue, pool: Handle, query: int) -> None:
+def write_timestamp(
+    commands: vk.VkCommandBuffer, queue: Queue, pool: vk.VkQueryPool, query: int
+) -> None:
     if queue.timestamp_bits:
         vk.vkCmdWriteTimestamp2(commands, EVERYTHING, pool, query)
 
@@ -284,7 +305,10 @@ def read_ticks(gpu: Gpu, chunks: list[Chunk], job: int) -> np.ndarray:
     ticks = np.zeros((len(chunks), 2), np.uint64)
     flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
     for chunk, row in zip(chunks, ticks, strict=True):
-        vk.vkGetQueryPoolResults(gpu.device, chunk.timestamps, 2 * job, 2, 16, row, 8, flags)
+        pool = chunk.timestamps
+        vk.vkGetQueryPoolResults(
+            gpu.device, pool, firstQuery=2 * job, queryCount=2, pData=row, stride=8, flags=flags
+        )
     return ticks
 
 
@@ -309,7 +333,7 @@ def read_times(gpu: Gpu, queues: list[Queue], chunks: list[Chunk]) -> dict[int, 
     return dict(zip(timed, times, strict=True))
 
 
-def find_shared_clock(physical: Handle) -> list[str]:
+def find_shared_clock(physical: vk.VkPhysicalDevice) -> list[str]:
     """Return an extension, if there is one, that makes all timestamps comparable."""
     for name in ["VK_KHR_calibrated_timestamps", "VK_EXT_calibrated_timestamps"]:
         if name in list_extensions(physical):
@@ -340,9 +364,9 @@ def parse_arguments() -> argparse.Namespace:
 def main(stack: ExitStack) -> None:
     args = parse_arguments()
     if args.count > 16_000_000:
-        sys.exit("--count is too large: the limit is 16,000,000.")
+        raise Failure("--count is too large: the limit is 16,000,000.")
     if args.rounds and args.rounds > 10_000:
-        sys.exit("--rounds is too large: the limit is 10,000.")
+        raise Failure("--rounds is too large: the limit is 10,000.")
     instance = create_instance(stack, [])
     work = vk.VK_QUEUE_COMPUTE_BIT
     physical = choose_device(instance, args.device, lambda each: find_flaw(each, work))

@@ -4,7 +4,6 @@ import argparse
 from collections.abc import Callable
 from contextlib import ExitStack
 import itertools
-import sys
 
 import glfw
 import numpy as np
@@ -30,7 +29,7 @@ from vkbase.swapchain import SRGB_FORMATS, choose_format
 from vkbase.textures import SAMPLED
 from vkbase.window import create_surface, create_window, run_window
 from vksteps import support
-from vksteps.support import Handle, Struct
+from vksteps.support import Failure, Struct
 import vulkan as vk
 
 GROUP_SIZE = 128  # local_size_x in orbit.comp
@@ -67,7 +66,7 @@ def check_count(gpu: Gpu, count: int) -> None:
     room = min(gpu.limits.maxStorageBufferRange, 2**30)  # a larger allocation may be refused
     most = min(room // PARTICLE.itemsize, gpu.limits.maxComputeWorkGroupCount[0] * GROUP_SIZE)
     if count > most:
-        sys.exit(f"--count is too large: this device's limit is {most:,}.")
+        raise Failure(f"--count is too large: this device's limit is {most:,}.")
 
 
 SIMULATE = Use(
@@ -76,7 +75,7 @@ SIMULATE = Use(
 )
 
 
-def upload_particles(stack: ExitStack, gpu: Gpu, particles: np.ndarray) -> Handle:
+def upload_particles(stack: ExitStack, gpu: Gpu, particles: np.ndarray) -> vk.VkBuffer:
     usage = vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_VERTEX_BUFFER_BIT
     usage |= vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT | vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
     buffer = create_device_buffer(stack, gpu, particles.nbytes, usage)
@@ -85,10 +84,10 @@ def upload_particles(stack: ExitStack, gpu: Gpu, particles: np.ndarray) -> Handl
     return buffer
 
 
-Record = Callable[[Handle], None]  # adds some commands to a command buffer
+Record = Callable[[vk.VkCommandBuffer], None]  # adds some commands to a command buffer
 
 
-def create_simulation(stack: ExitStack, gpu: Gpu, buffer: Handle, count: int) -> Record:
+def create_simulation(stack: ExitStack, gpu: Gpu, buffer: vk.VkBuffer, count: int) -> Record:
     kind, stage = vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, vk.VK_SHADER_STAGE_COMPUTE_BIT
     set_layout = create_set_layout(stack, gpu, [kind], stage)
     descriptors = create_set(stack, gpu, set_layout, [kind])
@@ -101,11 +100,13 @@ def create_simulation(stack: ExitStack, gpu: Gpu, buffer: Handle, count: int) ->
     )
     pipeline = create_compute_pipeline(stack, gpu, layout, support.compile_shader("orbit.comp"))
 
-    def simulate(commands: Handle) -> None:
+    def simulate(commands: vk.VkCommandBuffer) -> None:
         compute = vk.VK_PIPELINE_BIND_POINT_COMPUTE
         vk.vkCmdBindPipeline(commands, compute, pipeline)
-        vk.vkCmdBindDescriptorSets(commands, compute, layout, 0, 1, [descriptors], 0, None)
-        vk.vkCmdPushConstants(commands, layout, stage, 0, physics.nbytes, physics)
+        vk.vkCmdBindDescriptorSets(
+            commands, compute, layout, firstSet=0, pDescriptorSets=[descriptors]
+        )
+        vk.vkCmdPushConstants(commands, layout, stage, offset=0, pValues=physics)
         vk.vkCmdDispatch(commands, (count + GROUP_SIZE - 1) // GROUP_SIZE, 1, 1)
 
     return simulate
@@ -119,7 +120,9 @@ def simulate_in_numpy(particles: np.ndarray, steps: int) -> np.ndarray:
     return position.T
 
 
-def check_simulation(gpu: Gpu, buffer: Handle, simulate: Record, particles: np.ndarray) -> None:
+def check_simulation(
+    gpu: Gpu, buffer: vk.VkBuffer, simulate: Record, particles: np.ndarray
+) -> None:
     steps, size = 10, particles.nbytes
     with ExitStack() as stack:
         copy = create_buffer(stack, gpu, size, vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT)
@@ -128,18 +131,23 @@ def check_simulation(gpu: Gpu, buffer: Handle, simulate: Record, particles: np.n
                 buffer_barrier(commands, buffer, SIMULATE, SIMULATE)
                 simulate(commands)
             buffer_barrier(commands, buffer, SIMULATE, TRANSFER_READ)
-            vk.vkCmdCopyBuffer(commands, buffer, copy.handle, 1, [vk.VkBufferCopy(size=size)])
+            vk.vkCmdCopyBuffer(commands, buffer, copy.handle, pRegions=[vk.VkBufferCopy(size=size)])
             buffer_barrier(commands, buffer, TRANSFER_READ, SIMULATE)
             buffer_barrier(commands, copy.handle, TRANSFER_WRITE, HOST_READ)
         error = abs(copy.data.view(PARTICLE)["position"] - simulate_in_numpy(particles, steps))
     if not error.max() < 1e-5:  # written so that a NaN fails too
-        sys.exit(f"After {steps} steps the GPU and NumPy differ by up to {error.max():.1e}.")
+        raise Failure(f"After {steps} steps the GPU and NumPy differ by up to {error.max():.1e}.")
     print(f"After {steps} steps every particle is within 0.00001 of where NumPy puts it")
 
 
 def create_graphics_pipeline(
-    stack: ExitStack, gpu: Gpu, layout: Handle, format: int, name: str, **states: Struct
-) -> Handle:
+    stack: ExitStack,
+    gpu: Gpu,
+    layout: vk.VkPipelineLayout,
+    format: int,
+    name: str,
+    **states: Struct,
+) -> vk.VkPipeline:
     """Create a pipeline from NAME.vert and NAME.frag, and the states in which ours differ."""
     vertex_code = support.compile_shader(f"{name}.vert")
     fragment_code = support.compile_shader(f"{name}.frag", ENCODE_SRGB=format not in SRGB_FORMATS)
@@ -159,12 +167,12 @@ def create_graphics_pipeline(
         layout=layout,
         **states,
     )
-    pipeline = vk.vkCreateGraphicsPipelines(gpu.device, None, 1, [info], None)[0]
+    pipeline = vk.vkCreateGraphicsPipelines(gpu.device, pipelineCache=None, pCreateInfos=[info])[0]
     stack.callback(vk.vkDestroyPipeline, gpu.device, pipeline, None)
     return pipeline
 
 
-def begin_rendering(commands: Handle, target: Image) -> None:
+def begin_rendering(commands: vk.VkCommandBuffer, target: Image) -> None:
     attachment = vk.VkRenderingAttachmentInfo(
         imageView=target.view,
         imageLayout=COLOR_WRITE.layout,
@@ -175,11 +183,13 @@ def begin_rendering(commands: Handle, target: Image) -> None:
     area = vk.VkRect2D(extent=vk.VkExtent2D(*target.size))
     info = vk.VkRenderingInfo(renderArea=area, layerCount=1, pColorAttachments=[attachment])
     vk.vkCmdBeginRendering(commands, info)
-    vk.vkCmdSetViewport(commands, 0, 1, [vk.VkViewport(0, 0, *target.size, maxDepth=1)])
-    vk.vkCmdSetScissor(commands, 0, 1, [area])
+    width, height = target.size
+    viewport = vk.VkViewport(x=0, y=0, width=width, height=height, maxDepth=1)
+    vk.vkCmdSetViewport(commands, firstViewport=0, pViewports=[viewport])
+    vk.vkCmdSetScissor(commands, firstScissor=0, pScissors=[area])
 
 
-def describe_blending() -> Struct:
+def describe_blending() -> vk.VkPipelineColorBlendAttachmentState:
     """Add a particle's light to the pixel, and keep 1 - alpha of what was there."""
     return vk.VkPipelineColorBlendAttachmentState(
         blendEnable=True,
@@ -193,12 +203,18 @@ def describe_blending() -> Struct:
     )
 
 
-def create_star_pipeline(stack: ExitStack, gpu: Gpu, layout: Handle, format: int) -> Handle:
+def create_star_pipeline(
+    stack: ExitStack, gpu: Gpu, layout: vk.VkPipelineLayout, format: int
+) -> vk.VkPipeline:
     binding = vk.VkVertexInputBindingDescription(binding=0, stride=PARTICLE.itemsize)
-    attributes = [  # location, binding, format, offset
-        vk.VkVertexInputAttributeDescription(0, 0, vk.VK_FORMAT_R32G32B32_SFLOAT, 0),
-        vk.VkVertexInputAttributeDescription(1, 0, vk.VK_FORMAT_R32_SFLOAT, 12),
-        vk.VkVertexInputAttributeDescription(2, 0, vk.VK_FORMAT_R32_UINT, 28),
+    fields = [  # the format and offset of each
+        (vk.VK_FORMAT_R32G32B32_SFLOAT, 0),  # position
+        (vk.VK_FORMAT_R32_SFLOAT, 12),  # light
+        (vk.VK_FORMAT_R32_UINT, 28),  # kind
+    ]
+    attributes = [
+        vk.VkVertexInputAttributeDescription(location=index, binding=0, format=kind, offset=offset)
+        for index, (kind, offset) in enumerate(fields)
     ]
     states = {
         "pVertexInputState": vk.VkPipelineVertexInputStateCreateInfo(
@@ -223,25 +239,27 @@ def describe_view(size: Size, count: int, time: float) -> np.ndarray:
     return np.array([*world_to_clip.T.ravel(), time, share], np.float32)
 
 
-def create_stars(stack: ExitStack, gpu: Gpu, format: int, buffer: Handle, count: int) -> Draw:
+def create_stars(stack: ExitStack, gpu: Gpu, format: int, buffer: vk.VkBuffer, count: int) -> Draw:
     stage, frames = vk.VK_SHADER_STAGE_VERTEX_BIT, itertools.count()
     ranges = [vk.VkPushConstantRange(stageFlags=stage, size=72)]  # a mat4 and two floats
     layout = create_pipeline_layout(stack, gpu, pPushConstantRanges=ranges)
     pipeline = create_star_pipeline(stack, gpu, layout, format)
 
-    def draw_stars(commands: Handle, target: Image, slot: int) -> None:
+    def draw_stars(commands: vk.VkCommandBuffer, target: Image, slot: int) -> None:
         view = describe_view(target.size, count, next(frames) * STEP)
         begin_rendering(commands, target)
         vk.vkCmdBindPipeline(commands, vk.VK_PIPELINE_BIND_POINT_GRAPHICS, pipeline)
-        vk.vkCmdPushConstants(commands, layout, stage, 0, view.nbytes, view)
-        vk.vkCmdBindVertexBuffers(commands, 0, 1, [buffer], [0])
-        vk.vkCmdDraw(commands, count, 1, 0, 0)
+        vk.vkCmdPushConstants(commands, layout, stage, offset=0, pValues=view)
+        vk.vkCmdBindVertexBuffers(commands, firstBinding=0, pBuffers=[buffer], pOffsets=[0])
+        vk.vkCmdDraw(commands, vertexCount=count, instanceCount=1, firstVertex=0, firstInstance=0)
         vk.vkCmdEndRendering(commands)
 
     return draw_stars
 
 
-def create_tone_pipeline(stack: ExitStack, gpu: Gpu, layout: Handle, format: int) -> Handle:
+def create_tone_pipeline(
+    stack: ExitStack, gpu: Gpu, layout: vk.VkPipelineLayout, format: int
+) -> vk.VkPipeline:
     opaque = vk.VkPipelineColorBlendAttachmentState(colorWriteMask=0b1111)
     states = {
         "pVertexInputState": vk.VkPipelineVertexInputStateCreateInfo(),
@@ -271,7 +289,7 @@ def add_tone_mapping(stack: ExitStack, gpu: Gpu, format: int, expose: Draw) -> D
     pipeline = create_tone_pipeline(stack, gpu, layout, format)
     film, film_stack = None, stack.enter_context(ExitStack())
 
-    def draw(commands: Handle, target: Image, slot: int) -> None:
+    def draw(commands: vk.VkCommandBuffer, target: Image, slot: int) -> None:
         nonlocal film
         if film is None or film.size != target.size:
             vk.vkDeviceWaitIdle(gpu.device)  # a frame in flight may be using the old one
@@ -285,8 +303,10 @@ def add_tone_mapping(stack: ExitStack, gpu: Gpu, format: int, expose: Draw) -> D
         image_barrier(commands, film, BLEND, SAMPLED)
         begin_rendering(commands, target)
         vk.vkCmdBindPipeline(commands, graphics, pipeline)
-        vk.vkCmdBindDescriptorSets(commands, graphics, layout, 0, 1, [descriptors], 0, None)
-        vk.vkCmdDraw(commands, 3, 1, 0, 0)
+        vk.vkCmdBindDescriptorSets(
+            commands, graphics, layout, firstSet=0, pDescriptorSets=[descriptors]
+        )
+        vk.vkCmdDraw(commands, vertexCount=3, instanceCount=1, firstVertex=0, firstInstance=0)
         vk.vkCmdEndRendering(commands)
 
     return draw
@@ -297,8 +317,8 @@ VERTEX_READ = Use(
 )
 
 
-def add_motion(buffer: Handle, simulate: Record, draw_still: Draw) -> Draw:
-    def draw(commands: Handle, target: Image, slot: int) -> None:
+def add_motion(buffer: vk.VkBuffer, simulate: Record, draw_still: Draw) -> Draw:
+    def draw(commands: vk.VkCommandBuffer, target: Image, slot: int) -> None:
         buffer_barrier(commands, buffer, VERTEX_READ, SIMULATE)  # let the last frame read it first
         simulate(commands)
         buffer_barrier(commands, buffer, SIMULATE, VERTEX_READ)  # draw what this step wrote
@@ -328,7 +348,7 @@ def main(stack: ExitStack) -> None:
     features = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True, dynamicRendering=True)
     gpu = create_device(stack, physical, family, ["VK_KHR_swapchain"] if window else [], features)
     check_size(gpu, args.size)
-    format = choose_format(gpu, surface) if window else vk.VK_FORMAT_R8G8B8A8_SRGB
+    format = choose_format(gpu, surface) if surface else vk.VK_FORMAT_R8G8B8A8_SRGB
     check_count(gpu, args.count)
     particles = make_galaxy(args.count)
     buffer = upload_particles(stack, gpu, particles)
@@ -337,7 +357,7 @@ def main(stack: ExitStack) -> None:
     draw = create_stars(stack, gpu, FILM_FORMAT, buffer, args.count)
     draw = add_tone_mapping(stack, gpu, format, draw)
     draw = add_motion(buffer, simulate, draw)
-    if window:
+    if surface:
         run_window(gpu, window, surface, draw, args.frames)
     else:
         support.save_picture(args.output, draw_offscreen(stack, gpu, args.size, draw))

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 import itertools
 import math
-import sys
 import time
 
 import glfw
@@ -50,7 +49,7 @@ from vkbase.window import (
     create_window,
 )
 from vksteps import support
-from vksteps.support import Handle, Struct
+from vksteps.support import Failure, Handle, Struct
 from vksteps.support.skyline import SHAPES, paint_facade, place_buildings, shape_mesh
 import vulkan as vk
 
@@ -69,7 +68,7 @@ FEATURES_1_2 = [
 ]
 
 
-def find_missing_features(physical: Handle) -> str | None:
+def find_missing_features(physical: vk.VkPhysicalDevice) -> str | None:
     newer = vk.VkPhysicalDeviceVulkan12Features()
     offer = vk.VkPhysicalDeviceFeatures2(pNext=newer)
     vk.vkGetPhysicalDeviceFeatures2(physical, offer)  # fills in every struct of the chain
@@ -78,17 +77,17 @@ def find_missing_features(physical: Handle) -> str | None:
     return f"lacks {', '.join(missing)}" if missing else None
 
 
-def describe_features() -> Struct:
-    chain = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True, dynamicRendering=True)
-    chain = vk.VkPhysicalDeviceVulkan12Features(pNext=chain, **dict.fromkeys(FEATURES_1_2, True))
-    oldest = vk.VkPhysicalDeviceFeatures(**dict.fromkeys(FEATURES_1_0, True))
-    return vk.VkPhysicalDeviceFeatures2(pNext=chain, features=oldest)
+def describe_features() -> vk.VkPhysicalDeviceFeatures2:
+    v13 = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True, dynamicRendering=True)
+    v12 = vk.VkPhysicalDeviceVulkan12Features(pNext=v13, **dict.fromkeys(FEATURES_1_2, True))
+    v10 = vk.VkPhysicalDeviceFeatures(**dict.fromkeys(FEATURES_1_0, True))
+    return vk.VkPhysicalDeviceFeatures2(pNext=v12, features=v10)
 
 
 @dataclass
 class Addressed:
-    handle: Handle
-    memory: Handle
+    handle: vk.VkBuffer
+    memory: vk.VkDeviceMemory
     address: int  # where shaders find it; it means nothing to Python
 
 
@@ -106,7 +105,7 @@ def create_addressed(stack: ExitStack, gpu: Gpu, size: int, usage: int, *wishes:
     )
     memory = vk.vkAllocateMemory(gpu.device, memory_info, None)
     stack.callback(vk.vkFreeMemory, gpu.device, memory, None)
-    vk.vkBindBufferMemory(gpu.device, buffer, memory, 0)
+    vk.vkBindBufferMemory(gpu.device, buffer, memory, memoryOffset=0)
     address = vk.vkGetBufferDeviceAddress(gpu.device, vk.VkBufferDeviceAddressInfo(buffer=buffer))
     return Addressed(buffer, memory, address)
 
@@ -125,9 +124,9 @@ class Camera:
 def create_camera(stack: ExitStack, gpu: Gpu, size: Size) -> Camera:
     shared = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
     buffer = create_addressed(stack, gpu, CAMERA_BYTES, 0, shared)
-    data = memoryview(vk.vkMapMemory(gpu.device, buffer.memory, 0, CAMERA_BYTES, 0))
+    mapped = vk.vkMapMemory(gpu.device, buffer.memory, offset=0, size=CAMERA_BYTES, flags=0)
     lens = glm.mat4(*perspective(size, degrees=36, near=20, far=7000).T.ravel())
-    return Camera(buffer.address, data, lens)
+    return Camera(buffer.address, memoryview(mapped), lens)
 
 
 def move_camera(camera: Camera, seconds: float) -> None:
@@ -178,15 +177,15 @@ def plan_draws(meshes: list[np.ndarray], objects: np.ndarray) -> np.ndarray:
 class City:
     objects: np.ndarray
     empty_draws: np.ndarray
-    draws: Handle  # a DRAW for each mesh
-    visible: Handle  # for each instance of those draws, the index of its object
+    draws: vk.VkBuffer  # a DRAW for each mesh
+    visible: vk.VkBuffer  # for each instance of those draws, the index of its object
     addresses: list[int]  # of all four buffers, in the order of city.glsl
 
 
 def create_city(stack: ExitStack, gpu: Gpu, count: int) -> City:
     most = min(gpu.limits.maxComputeWorkGroupCount[0] * GROUP_SIZE, 5_000_000)
     if count > most:
-        sys.exit(f"--count is too large: the limit is {most:,}.")
+        raise Failure(f"--count is too large: the limit is {most:,}.")
     meshes, objects = [shape_mesh(*shape) for shape in SHAPES], plan_city(count)
     empty_draws = plan_draws(meshes, objects)
     draws = upload(stack, gpu, empty_draws, vk.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT)
@@ -207,11 +206,11 @@ def choose_table_size(gpu: Gpu) -> int:
     in_a_stage = limits.maxPerStageDescriptorUpdateAfterBindSampledImages
     size = min(TABLE_SIZE, in_a_stage, limits.maxDescriptorSetUpdateAfterBindSampledImages)
     if size < FACADES:
-        sys.exit(f"The city has {FACADES} textures, and this device has room for {size}.")
+        raise Failure(f"The city has {FACADES} textures, and this device has room for {size}.")
     return size
 
 
-def create_table_layout(stack: ExitStack, gpu: Gpu, room: int) -> Handle:
+def create_table_layout(stack: ExitStack, gpu: Gpu, room: int) -> vk.VkDescriptorSetLayout:
     linear, stage = vk.VK_FILTER_LINEAR, vk.VK_SHADER_STAGE_FRAGMENT_BIT
     sampling = vk.VkSamplerCreateInfo(magFilter=linear, minFilter=linear)  # it repeats by default
     sampling.mipmapMode, sampling.maxLod = vk.VK_SAMPLER_MIPMAP_MODE_LINEAR, vk.VK_LOD_CLAMP_NONE
@@ -222,9 +221,17 @@ def create_table_layout(stack: ExitStack, gpu: Gpu, room: int) -> Handle:
     info = vk.VkDescriptorSetLayoutCreateInfo(
         pNext=vk.VkDescriptorSetLayoutBindingFlagsCreateInfo(pBindingFlags=[0, loose]),
         flags=vk.VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT,
-        pBindings=[  # binding, type, count, stages
-            vk.VkDescriptorSetLayoutBinding(0, SAMPLER, 1, stage, pImmutableSamplers=[sampler]),
-            vk.VkDescriptorSetLayoutBinding(1, TEXTURE, room, stage),
+        pBindings=[
+            vk.VkDescriptorSetLayoutBinding(
+                binding=0,
+                descriptorType=SAMPLER,
+                descriptorCount=1,
+                stageFlags=stage,
+                pImmutableSamplers=[sampler],
+            ),
+            vk.VkDescriptorSetLayoutBinding(
+                binding=1, descriptorType=TEXTURE, descriptorCount=room, stageFlags=stage
+            ),
         ],
     )
     set_layout = vk.vkCreateDescriptorSetLayout(gpu.device, info, None)
@@ -232,13 +239,15 @@ def create_table_layout(stack: ExitStack, gpu: Gpu, room: int) -> Handle:
     return set_layout
 
 
-def create_table(stack: ExitStack, gpu: Gpu, set_layout: Handle, room: int) -> Handle:
+def create_table(
+    stack: ExitStack, gpu: Gpu, set_layout: vk.VkDescriptorSetLayout, room: int
+) -> vk.VkDescriptorSet:
     pool_info = vk.VkDescriptorPoolCreateInfo(
         flags=vk.VK_DESCRIPTOR_POOL_CREATE_UPDATE_AFTER_BIND_BIT,
         maxSets=1,
         pPoolSizes=[
-            vk.VkDescriptorPoolSize(SAMPLER, 1),
-            vk.VkDescriptorPoolSize(TEXTURE, room),
+            vk.VkDescriptorPoolSize(type=SAMPLER, descriptorCount=1),
+            vk.VkDescriptorPoolSize(type=TEXTURE, descriptorCount=room),
         ],
     )
     pool = vk.vkCreateDescriptorPool(gpu.device, pool_info, None)
@@ -246,7 +255,10 @@ def create_table(stack: ExitStack, gpu: Gpu, set_layout: Handle, room: int) -> H
     info = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=[set_layout])
     table = vk.vkAllocateDescriptorSets(gpu.device, info)[0]
     images = [create_texture(stack, gpu, paint_facade(seed)) for seed in range(FACADES)]
-    infos = [vk.VkDescriptorImageInfo(None, image.view, SAMPLED.layout) for image in images]
+    infos = [
+        vk.VkDescriptorImageInfo(imageView=image.view, imageLayout=SAMPLED.layout)
+        for image in images
+    ]
     write_set(gpu, table, 1, TEXTURE, pImageInfo=infos)
     print(f"{len(images)} textures in a table with room for {room:,}")
     return table
@@ -255,9 +267,9 @@ def create_table(stack: ExitStack, gpu: Gpu, set_layout: Handle, room: int) -> H
 STAGES = vk.VK_SHADER_STAGE_ALL
 
 
-def push(commands: Handle, layout: Handle, *numbers: int) -> None:
+def push(commands: vk.VkCommandBuffer, layout: vk.VkPipelineLayout, *numbers: int) -> None:
     values = np.array(numbers, np.uint64)
-    vk.vkCmdPushConstants(commands, layout, STAGES, 0, values.nbytes, values)
+    vk.vkCmdPushConstants(commands, layout, STAGES, offset=0, pValues=values)
 
 
 CULL = Use(
@@ -266,15 +278,16 @@ CULL = Use(
 )
 INDIRECT = Use(vk.VK_PIPELINE_STAGE_2_DRAW_INDIRECT_BIT, vk.VK_ACCESS_2_INDIRECT_COMMAND_READ_BIT)
 VERTEX_READ = Use(vk.VK_PIPELINE_STAGE_2_VERTEX_SHADER_BIT, vk.VK_ACCESS_2_SHADER_READ_BIT)
-Cull = Callable[[Handle, Camera], None]  # records the commands that fill `draws` and `visible`
+# Records the commands that fill `draws` and `visible`.
+Cull = Callable[[vk.VkCommandBuffer, Camera], None]
 
 
-def create_culling(stack: ExitStack, gpu: Gpu, layout: Handle, city: City) -> Cull:
+def create_culling(stack: ExitStack, gpu: Gpu, layout: vk.VkPipelineLayout, city: City) -> Cull:
     pipeline = create_compute_pipeline(stack, gpu, layout, support.compile_shader("cull.comp"))
 
-    def cull(commands: Handle, camera: Camera) -> None:
+    def cull(commands: vk.VkCommandBuffer, camera: Camera) -> None:
         buffer_barrier(commands, city.draws, INDIRECT, TRANSFER_WRITE)  # after the frame before
-        vk.vkCmdUpdateBuffer(commands, city.draws, 0, city.empty_draws.nbytes, city.empty_draws)
+        vk.vkCmdUpdateBuffer(commands, city.draws, dstOffset=0, pData=city.empty_draws)
         buffer_barrier(commands, city.draws, TRANSFER_WRITE, CULL)
         buffer_barrier(commands, city.visible, VERTEX_READ, CULL)  # after the frame before
         vk.vkCmdBindPipeline(commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline)
@@ -286,12 +299,12 @@ def create_culling(stack: ExitStack, gpu: Gpu, layout: Handle, city: City) -> Cu
     return cull
 
 
-def read_buffer(gpu: Gpu, buffer: Handle, size: int) -> np.ndarray:
+def read_buffer(gpu: Gpu, buffer: vk.VkBuffer, size: int) -> np.ndarray:
     with ExitStack() as stack:
         copy = create_buffer(stack, gpu, size, vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT)
         with run_commands(gpu) as commands:
             buffer_barrier(commands, buffer, CULL, TRANSFER_READ)
-            vk.vkCmdCopyBuffer(commands, buffer, copy.handle, 1, [vk.VkBufferCopy(size=size)])
+            vk.vkCmdCopyBuffer(commands, buffer, copy.handle, pRegions=[vk.VkBufferCopy(size=size)])
             buffer_barrier(commands, buffer, TRANSFER_READ, ANY_READ)
             buffer_barrier(commands, copy.handle, TRANSFER_WRITE, HOST_READ)
         return copy.data.copy()
@@ -318,13 +331,13 @@ def check_culling(stack: ExitStack, gpu: Gpu, city: City, cull: Cull, size: Size
     margins = measure_margins(city.objects, camera)
     differs = np.bincount(kept, minlength=count) != (margins > 0)
     if wrong := np.count_nonzero(differs & (abs(margins) > 0.1)):  # closer calls may go either way
-        sys.exit(f"The GPU and NumPy disagree about {wrong:,} buildings.")
+        raise Failure(f"The GPU and NumPy disagree about {wrong:,} buildings.")
     print(f"The GPU kept {len(kept):,} buildings, and NumPy agrees")
 
 
 def create_graphics_pipeline(
-    stack: ExitStack, gpu: Gpu, layout: Handle, format: int, name: str
-) -> Handle:
+    stack: ExitStack, gpu: Gpu, layout: vk.VkPipelineLayout, format: int, name: str
+) -> vk.VkPipeline:
     """Create a pipeline from NAME.vert and NAME.frag."""
     vertex_code = support.compile_shader(f"{name}.vert")
     fragment_code = support.compile_shader(f"{name}.frag", ENCODE_SRGB=format not in SRGB_FORMATS)
@@ -356,12 +369,13 @@ def create_graphics_pipeline(
         pDynamicState=vk.VkPipelineDynamicStateCreateInfo(pDynamicStates=dynamic),
         layout=layout,
     )
-    pipeline = vk.vkCreateGraphicsPipelines(gpu.device, None, 1, [info], None)[0]
+    pipeline = vk.vkCreateGraphicsPipelines(gpu.device, pipelineCache=None, pCreateInfos=[info])[0]
     stack.callback(vk.vkDestroyPipeline, gpu.device, pipeline, None)
     return pipeline
 
 
-Scene = Callable[[Handle, Camera, Image], None]  # records a picture: (commands, camera, target)
+# Records a picture: (commands, camera, target).
+Scene = Callable[[vk.VkCommandBuffer, Camera, Image], None]
 
 
 def create_scene(stack: ExitStack, gpu: Gpu, format: int, count: int, size: Size) -> Scene:
@@ -382,15 +396,17 @@ def create_scene(stack: ExitStack, gpu: Gpu, format: int, count: int, size: Size
     color_usage = vk.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT
     fit_samples = create_attachment(stack, gpu, format, color_usage, COLOR)
 
-    def scene(commands: Handle, camera: Camera, target: Image) -> None:
+    def scene(commands: vk.VkCommandBuffer, camera: Camera, target: Image) -> None:
         cull(commands, camera)  # it pushes the addresses, which stay for the draws
         begin_rendering(commands, target, format, fit_depth(target.size), fit_samples(target.size))
         graphics = vk.VK_PIPELINE_BIND_POINT_GRAPHICS
-        vk.vkCmdBindDescriptorSets(commands, graphics, layout, 0, 1, [table], 0, None)
+        vk.vkCmdBindDescriptorSets(commands, graphics, layout, firstSet=0, pDescriptorSets=[table])
         vk.vkCmdBindPipeline(commands, graphics, buildings)
-        vk.vkCmdDrawIndirect(commands, city.draws, 0, len(SHAPES), DRAW.itemsize)
+        vk.vkCmdDrawIndirect(
+            commands, city.draws, offset=0, drawCount=len(SHAPES), stride=DRAW.itemsize
+        )
         vk.vkCmdBindPipeline(commands, graphics, backdrop)
-        vk.vkCmdDraw(commands, 3, 1, 0, 0)
+        vk.vkCmdDraw(commands, vertexCount=3, instanceCount=1, firstVertex=0, firstInstance=0)
         vk.vkCmdEndRendering(commands)
 
     return scene
@@ -401,8 +417,8 @@ class Recording:
     """All that it takes to draw one frame into one image, again and again."""
 
     camera: Camera
-    submit: Struct
-    finished: Handle  # a fence
+    submit: vk.VkSubmitInfo2
+    finished: vk.VkFence
 
 
 def record(
@@ -411,7 +427,7 @@ def record(
     scene: Scene,
     target: Image,
     after: Use,
-    fence: Handle,
+    fence: vk.VkFence,
     **semaphores: Struct,
 ) -> Recording:
     commands, camera = create_command_buffer(stack, gpu), create_camera(stack, gpu, target.size)
@@ -428,8 +444,8 @@ def record(
 def play(gpu: Gpu, recording: Recording, seconds: float) -> None:
     """Start a frame. The last one with the same fence must have finished."""
     move_camera(recording.camera, seconds)
-    vk.vkResetFences(gpu.device, 1, [recording.finished])
-    vk.vkQueueSubmit2(gpu.queue, 1, recording.submit, recording.finished)
+    vk.vkResetFences(gpu.device, pFences=[recording.finished])
+    vk.vkQueueSubmit2(gpu.queue, pSubmits=recording.submit, fence=recording.finished)
 
 
 def time_play(gpu: Gpu, recording: Recording, seconds: float) -> float:
@@ -478,7 +494,7 @@ def record_swapchain(
     return recordings
 
 
-def describe_presents(swapchain: Swapchain) -> list[Struct]:
+def describe_presents(swapchain: Swapchain) -> list[vk.VkPresentInfoKHR]:
     return [
         vk.VkPresentInfoKHR(
             pWaitSemaphores=[drawn], pSwapchains=[swapchain.handle], pImageIndices=[index]
@@ -487,7 +503,7 @@ def describe_presents(swapchain: Swapchain) -> list[Struct]:
     ]
 
 
-def present(gpu: Gpu, swapchain: Swapchain, info: Struct) -> bool:
+def present(gpu: Gpu, swapchain: Swapchain, info: vk.VkPresentInfoKHR) -> bool:
     """Queue an image for the screen, and return whether it was accepted."""
     try:
         vk.vkQueuePresentKHR(gpu.queue, info)
@@ -498,7 +514,7 @@ def present(gpu: Gpu, swapchain: Swapchain, info: Struct) -> bool:
 
 
 def play_in_window(
-    gpu: Gpu, window: Handle, surface: Handle, scene: Scene, limit: int | None
+    gpu: Gpu, window: Handle, surface: vk.VkSurfaceKHR, scene: Scene, limit: int | None
 ) -> None:
     times: deque[float] = deque(maxlen=1000)
     presented, swapchain = 0, None
@@ -550,7 +566,7 @@ def main(stack: ExitStack) -> None:
     surface = create_surface(stack, instance, window) if window else None
     work = vk.VK_QUEUE_GRAPHICS_BIT | vk.VK_QUEUE_COMPUTE_BIT
 
-    def judge(each: Handle) -> str | None:
+    def judge(each: vk.VkPhysicalDevice) -> str | None:
         return find_flaw(each, work, surface) or find_missing_features(each)
 
     physical = choose_device(instance, args.device, judge)
@@ -558,9 +574,9 @@ def main(stack: ExitStack) -> None:
     features = describe_features()
     gpu = create_device(stack, physical, family, ["VK_KHR_swapchain"] if window else [], features)
     check_size(gpu, args.size)
-    format = choose_format(gpu, surface) if window else vk.VK_FORMAT_R8G8B8A8_SRGB
+    format = choose_format(gpu, surface) if surface else vk.VK_FORMAT_R8G8B8A8_SRGB
     scene = create_scene(stack, gpu, format, args.count, args.size)
-    if window:
+    if surface:
         play_in_window(gpu, window, surface, scene, args.frames)
     else:
         target, recording = record_offscreen(stack, gpu, scene, format, args.size)

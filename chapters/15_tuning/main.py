@@ -11,7 +11,6 @@ import itertools
 import math
 import os
 import struct
-import sys
 import threading
 import time
 
@@ -25,11 +24,11 @@ from vkbase.pipelines import create_pipeline_layout, create_shader_stage
 from vkbase.staging import write_buffer
 from vksteps import support
 from vksteps.paths import CACHE
-from vksteps.support import Handle, Struct, charts
+from vksteps.support import Failure, charts
 import vulkan as vk
 
 
-def find_missing_addresses(physical: Handle) -> str | None:
+def find_missing_addresses(physical: vk.VkPhysicalDevice) -> str | None:
     offer = vk.VkPhysicalDeviceVulkan12Features()
     vk.vkGetPhysicalDeviceFeatures2(physical, vk.VkPhysicalDeviceFeatures2(pNext=offer))
     return None if offer.bufferDeviceAddress else "lacks bufferDeviceAddress"
@@ -43,14 +42,14 @@ def open_gpu(stack: ExitStack, wanted: str) -> Gpu:
     drawing = find_queue_families(physical, vk.VK_QUEUE_GRAPHICS_BIT)
     # A family that cannot draw has less to set up for each submit.
     family = min(find_queue_families(physical, work), key=lambda each: each in drawing)
-    chain = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True)
-    chain = vk.VkPhysicalDeviceVulkan12Features(pNext=chain, bufferDeviceAddress=True)
-    return create_device(stack, physical, family, [], chain)
+    v13 = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True)
+    features = vk.VkPhysicalDeviceVulkan12Features(pNext=v13, bufferDeviceAddress=True)
+    return create_device(stack, physical, family, [], features)
 
 
 def check_aligned(*buffers: Addressed) -> None:
     if any(buffer.address % 16 for buffer in buffers):  # unheard of, yet not ruled out
-        sys.exit("This chapter needs buffer addresses that are multiples of 16.")
+        raise Failure("This chapter needs buffer addresses that are multiples of 16.")
 
 
 def create_mapped(stack: ExitStack, gpu: Gpu, count: int) -> tuple[Addressed, np.ndarray]:
@@ -60,7 +59,7 @@ def create_mapped(stack: ExitStack, gpu: Gpu, count: int) -> tuple[Addressed, np
     usage = vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
     buffer = create_addressed(stack, gpu, 4 * count, usage, cached, shared)
     check_aligned(buffer)
-    mapped = vk.vkMapMemory(gpu.device, buffer.memory, 0, 4 * count, 0)
+    mapped = vk.vkMapMemory(gpu.device, buffer.memory, offset=0, size=4 * count, flags=0)
     return buffer, np.frombuffer(mapped, np.float32)
 
 
@@ -75,7 +74,7 @@ class Numbers:
 
 def create_numbers(stack: ExitStack, gpu: Gpu, count: int) -> Numbers:
     if count > 2**30:  # the shaders count in 32 bits
-        sys.exit(f"--count is too large: the limit is {2**30:,}.")
+        raise Failure(f"--count is too large: the limit is {2**30:,}.")
     usage = vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
     local = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
     sizes = [4 * math.ceil(count / share) for share in (1, 2, 4)]
@@ -88,7 +87,7 @@ def create_numbers(stack: ExitStack, gpu: Gpu, count: int) -> Numbers:
     return Numbers(values, source, scratch, *create_mapped(stack, gpu, 1))
 
 
-def create_cache(stack: ExitStack, gpu: Gpu) -> Handle:
+def create_cache(stack: ExitStack, gpu: Gpu) -> vk.VkPipelineCache:
     """Create a pipeline cache from the last run's file, and save it when the stack closes."""
     about = vk.vkGetPhysicalDeviceProperties(gpu.physical)
     maker = repr((about.vendorID, about.deviceID, about.driverVersion, about.pipelineCacheUUID))
@@ -151,7 +150,7 @@ def plan_sums(gpu: Gpu) -> list[Plan]:
     return plans
 
 
-def describe_constants(constants: tuple[int, ...]) -> Struct:
+def describe_constants(constants: tuple[int, ...]) -> vk.VkSpecializationInfo:
     data = np.array(constants, np.uint32)
     entries = [
         vk.VkSpecializationMapEntry(constantID=number, offset=4 * number, size=4)
@@ -167,12 +166,14 @@ PASS = struct.Struct("QQI")  # the push constants of pass.glsl: two addresses an
 @dataclass
 class Kernel:
     plan: Plan
-    layout: Handle
-    pipeline: Handle
+    layout: vk.VkPipelineLayout
+    pipeline: vk.VkPipeline
     build_seconds: float
 
 
-def create_kernel(stack: ExitStack, gpu: Gpu, plan: Plan, cache: Handle = None) -> Kernel:
+def create_kernel(
+    stack: ExitStack, gpu: Gpu, plan: Plan, cache: vk.VkPipelineCache | None = None
+) -> Kernel:
     ranges = [vk.VkPushConstantRange(stageFlags=COMPUTE, size=PASS.size)]
     layout = create_pipeline_layout(stack, gpu, pPushConstantRanges=ranges)
     stage = create_shader_stage(stack, gpu, COMPUTE, support.compile_shader(f"{plan.shader}.comp"))
@@ -180,7 +181,7 @@ def create_kernel(stack: ExitStack, gpu: Gpu, plan: Plan, cache: Handle = None) 
     stage.pSpecializationInfo = vk.ffi.addressof(constants)  # a bare pointer: keep `constants`
     info = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout)
     start = time.perf_counter()
-    pipeline = vk.vkCreateComputePipelines(gpu.device, cache, 1, [info], None)[0]
+    pipeline = vk.vkCreateComputePipelines(gpu.device, pipelineCache=cache, pCreateInfos=[info])[0]
     stack.callback(vk.vkDestroyPipeline, gpu.device, pipeline, None)
     return Kernel(plan, layout, pipeline, time.perf_counter() - start)
 
@@ -189,17 +190,19 @@ MOST_GROUPS = 65_535  # in one dispatch; every device allows that many
 COMPUTE_BOTH = Use(COMPUTE_WRITE.stage, vk.VK_ACCESS_2_SHADER_READ_BIT | COMPUTE_WRITE.access)
 
 
-def record_pass(commands: Handle, kernel: Kernel, source: int, target: int, count: int) -> None:
+def record_pass(
+    commands: vk.VkCommandBuffer, kernel: Kernel, source: int, target: int, count: int
+) -> None:
     takes, gives = kernel.plan.takes, kernel.plan.gives
     groups = math.ceil(count / takes)
     vk.vkCmdBindPipeline(commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline)
     for done in range(0, groups, MOST_GROUPS):
         rest = PASS.pack(source + 4 * done * takes, target + 4 * done * gives, count - done * takes)
-        vk.vkCmdPushConstants(commands, kernel.layout, COMPUTE, 0, PASS.size, rest)
+        vk.vkCmdPushConstants(commands, kernel.layout, COMPUTE, offset=0, pValues=rest)
         vk.vkCmdDispatch(commands, min(groups - done, MOST_GROUPS), 1, 1)
 
 
-def record_sum(commands: Handle, kernel: Kernel, numbers: Numbers) -> None:
+def record_sum(commands: vk.VkCommandBuffer, kernel: Kernel, numbers: Numbers) -> None:
     source, count = numbers.source, numbers.values.size
     for scratch in itertools.cycle(numbers.scratch):
         left = math.ceil(count * kernel.plan.gives / kernel.plan.takes)
@@ -217,16 +220,16 @@ def check_sum(gpu: Gpu, kernel: Kernel, numbers: Numbers) -> None:
     with run_commands(gpu) as commands:
         record_sum(commands, kernel, numbers)
     if numbers.answer[0] != numbers.values.sum():
-        sys.exit(f"{kernel.plan.shader}.comp makes it {numbers.answer[0]}, unlike NumPy.")
+        raise Failure(f"{kernel.plan.shader}.comp makes it {numbers.answer[0]}, unlike NumPy.")
 
 
 @dataclass
 class Job:
     """Commands that are recorded once, with all that it takes to run them again."""
 
-    commands: Handle
-    submit: Struct
-    fence: Handle
+    commands: vk.VkCommandBuffer
+    submit: vk.VkSubmitInfo2
+    fence: vk.VkFence
 
 
 @contextmanager
@@ -244,7 +247,7 @@ QUEUE_LOCK = threading.Lock()
 
 def start_job(gpu: Gpu, job: Job) -> None:
     with QUEUE_LOCK:
-        vk.vkQueueSubmit2(gpu.queue, 1, job.submit, job.fence)
+        vk.vkQueueSubmit2(gpu.queue, pSubmits=job.submit, fence=job.fence)
 
 
 def spin_on(gpu: Gpu, job: Job) -> None:
@@ -256,7 +259,7 @@ def spin_on(gpu: Gpu, job: Job) -> None:
 
 def finish_job(gpu: Gpu, job: Job) -> None:
     wait_for(gpu, job.fence)
-    vk.vkResetFences(gpu.device, 1, [job.fence])
+    vk.vkResetFences(gpu.device, pFences=[job.fence])
 
 
 def run_job(gpu: Gpu, job: Job) -> None:
@@ -289,7 +292,7 @@ def record_stamped_sum(
     pool = vk.vkCreateQueryPool(gpu.device, info, None)
     stack.callback(vk.vkDestroyQueryPool, gpu.device, pool, None)
     with record_job(stack, gpu) as job:
-        vk.vkCmdResetQueryPool(job.commands, pool, 0, 2)
+        vk.vkCmdResetQueryPool(job.commands, pool, firstQuery=0, queryCount=2)
         vk.vkCmdWriteTimestamp2(job.commands, vk.VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT, pool, 0)
         record_sum(job.commands, kernel, numbers)
         vk.vkCmdWriteTimestamp2(job.commands, vk.VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT, pool, 1)
@@ -298,7 +301,9 @@ def record_stamped_sum(
         run_job(gpu, job)
         ticks, flags = np.zeros(2, np.uint64), vk.VK_QUERY_RESULT_64_BIT
         flags |= vk.VK_QUERY_RESULT_WAIT_BIT
-        vk.vkGetQueryPoolResults(gpu.device, pool, 0, 2, ticks.nbytes, ticks, 8, flags)
+        vk.vkGetQueryPoolResults(
+            gpu.device, pool, firstQuery=0, queryCount=2, pData=ticks, stride=8, flags=flags
+        )
         elapsed = (int(ticks[1]) - int(ticks[0])) % 2**bits or 1  # the clock wraps, and is coarse
         return elapsed * gpu.limits.timestampPeriod / 1e9
 
@@ -334,8 +339,8 @@ def create_lane(stack: ExitStack, gpu: Gpu, kernel: Kernel) -> Lane:
     with record_job(stack, gpu) as job:
         vk.vkCmdBindPipeline(job.commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline)
         in_place = PASS.pack(buffer.address, buffer.address, PIECE)
-        vk.vkCmdPushConstants(job.commands, kernel.layout, COMPUTE, 0, PASS.size, in_place)
-        vk.vkCmdDispatchIndirect(job.commands, buffer.handle, 4 * PIECE)
+        vk.vkCmdPushConstants(job.commands, kernel.layout, COMPUTE, offset=0, pValues=in_place)
+        vk.vkCmdDispatchIndirect(job.commands, buffer.handle, offset=4 * PIECE)
         buffer_barrier(job.commands, buffer.handle, COMPUTE_WRITE, HOST_READ)
     return Lane(floats[:PIECE], groups, job)
 
@@ -379,7 +384,7 @@ def create_trip(stack: ExitStack, gpu: Gpu, kernel: Kernel) -> Trip:
 
 def try_trip(trip: Trip, values: np.ndarray, warm_up: int) -> None:
     if wrong := np.count_nonzero(trip(values) != 2 * values + 1):
-        sys.exit(f"{wrong:,} results of the round trip differ from NumPy's.")
+        raise Failure(f"{wrong:,} results of the round trip differ from NumPy's.")
     seconds = measure(lambda: stopwatch(lambda: trip(values)), warm_up)
     print(f"{values.size:,} floats go there and back in {seconds * 1000:.3f} ms, and match NumPy")
 

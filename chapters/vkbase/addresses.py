@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from vkbase.barriers import Use
 from vkbase.device import Gpu
 from vkbase.memory import check_bytes, find_memory_type
-from vksteps.support import Handle
 import vulkan as vk
 
 
 @dataclass
 class Addressed:
-    handle: Handle
-    memory: Handle
+    handle: vk.VkBuffer
+    memory: vk.VkDeviceMemory
     address: int  # where shaders find it; it means nothing to Python
 
 
@@ -31,7 +30,7 @@ def create_addressed(stack: ExitStack, gpu: Gpu, size: int, usage: int, *wishes:
     )
     memory = vk.vkAllocateMemory(gpu.device, memory_info, None)
     stack.callback(vk.vkFreeMemory, gpu.device, memory, None)
-    vk.vkBindBufferMemory(gpu.device, buffer, memory, 0)
+    vk.vkBindBufferMemory(gpu.device, buffer, memory, memoryOffset=0)
     address = vk.vkGetBufferDeviceAddress(gpu.device, vk.VkBufferDeviceAddressInfo(buffer=buffer))
     return Addressed(buffer, memory, address)
 

@@ -9,7 +9,6 @@ from vkbase.barriers import COLOR_WRITE, Use
 from vkbase.device import Gpu
 from vkbase.images import COLOR, Image, Size, create_image, image_barrier
 from vkbase.swapchain import SRGB_FORMATS
-from vksteps.support import Handle, Struct
 import vulkan as vk
 
 DEPTH = vk.VkImageSubresourceRange(vk.VK_IMAGE_ASPECT_DEPTH_BIT, levelCount=1, layerCount=1)
@@ -27,7 +26,7 @@ SAMPLES = vk.VK_SAMPLE_COUNT_4_BIT  # every device offers 1 and 4, for colour an
 
 
 def create_attachment(
-    stack: ExitStack, gpu: Gpu, format: int, usage: int, part: Struct
+    stack: ExitStack, gpu: Gpu, format: int, usage: int, part: vk.VkImageSubresourceRange
 ) -> Callable[[Size], Image]:
     """Return a function that gives an image of any size, and rebuilds it when the size changes."""
     image_stack = stack.enter_context(ExitStack())
@@ -50,7 +49,9 @@ DEPTH_TEST = Use(
 )
 
 
-def reuse(commands: Handle, image: Image, use: Use, part: Struct) -> None:
+def reuse(
+    commands: vk.VkCommandBuffer, image: Image, use: Use, part: vk.VkImageSubresourceRange
+) -> None:
     """Wait until the frame before has finished with an attachment, and discard what it left."""
     image_barrier(commands, image, Use(use.stage, use.access), use, part)
 
@@ -65,7 +66,7 @@ def choose_clear_color(format: int) -> list[float]:
 
 
 def begin_rendering(
-    commands: Handle, target: Image, format: int, depth: Image, samples: Image
+    commands: vk.VkCommandBuffer, target: Image, format: int, depth: Image, samples: Image
 ) -> None:
     reuse(commands, samples, COLOR_WRITE, COLOR)
     attachment = vk.VkRenderingAttachmentInfo(
@@ -94,5 +95,7 @@ def begin_rendering(
         pDepthAttachment=depth_attachment,
     )
     vk.vkCmdBeginRendering(commands, info)
-    vk.vkCmdSetViewport(commands, 0, 1, [vk.VkViewport(0, 0, *target.size, maxDepth=1)])
-    vk.vkCmdSetScissor(commands, 0, 1, [area])
+    width, height = target.size
+    viewport = vk.VkViewport(x=0, y=0, width=width, height=height, maxDepth=1)
+    vk.vkCmdSetViewport(commands, firstViewport=0, pViewports=[viewport])
+    vk.vkCmdSetScissor(commands, firstScissor=0, pScissors=[area])

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from vksteps.support import Handle
 import vulkan as vk
 
 
@@ -44,7 +43,9 @@ COMPUTE_READ = Use(
 )
 
 
-def buffer_barrier(commands: Handle, buffer: Handle, before: Use, after: Use) -> None:
+def buffer_barrier(
+    commands: vk.VkCommandBuffer, buffer: vk.VkBuffer, before: Use, after: Use
+) -> None:
     barrier = vk.VkBufferMemoryBarrier2(
         srcStageMask=before.stage,
         srcAccessMask=before.access,

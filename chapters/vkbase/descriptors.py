@@ -3,11 +3,13 @@
 from contextlib import ExitStack
 
 from vkbase.device import Gpu
-from vksteps.support import Handle, Struct
+from vksteps.support import Struct
 import vulkan as vk
 
 
-def create_set_layout(stack: ExitStack, gpu: Gpu, kinds: list[int], stages: int) -> Handle:
+def create_set_layout(
+    stack: ExitStack, gpu: Gpu, kinds: list[int], stages: int
+) -> vk.VkDescriptorSetLayout:
     bindings = [
         vk.VkDescriptorSetLayoutBinding(
             binding=index, descriptorType=kind, descriptorCount=1, stageFlags=stages
@@ -20,7 +22,9 @@ def create_set_layout(stack: ExitStack, gpu: Gpu, kinds: list[int], stages: int)
     return set_layout
 
 
-def create_set(stack: ExitStack, gpu: Gpu, set_layout: Handle, kinds: list[int]) -> Handle:
+def create_set(
+    stack: ExitStack, gpu: Gpu, set_layout: vk.VkDescriptorSetLayout, kinds: list[int]
+) -> vk.VkDescriptorSet:
     sizes = [vk.VkDescriptorPoolSize(type=kind, descriptorCount=1) for kind in kinds]
     pool_info = vk.VkDescriptorPoolCreateInfo(maxSets=1, pPoolSizes=sizes)
     pool = vk.vkCreateDescriptorPool(gpu.device, pool_info, None)
@@ -29,8 +33,10 @@ def create_set(stack: ExitStack, gpu: Gpu, set_layout: Handle, kinds: list[int])
     return vk.vkAllocateDescriptorSets(gpu.device, info)[0]
 
 
-def write_set(gpu: Gpu, descriptors: Handle, binding: int, kind: int, **resource: Struct) -> None:
+def write_set(
+    gpu: Gpu, descriptors: vk.VkDescriptorSet, binding: int, kind: int, **resource: Struct
+) -> None:
     write = vk.VkWriteDescriptorSet(
         dstSet=descriptors, dstBinding=binding, descriptorType=kind, **resource
     )
-    vk.vkUpdateDescriptorSets(gpu.device, 1, [write], 0, None)
+    vk.vkUpdateDescriptorSets(gpu.device, pDescriptorWrites=[write])

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-import sys
 
-from vksteps.support import Handle, Struct
+from vksteps.support import Failure, Struct
 import vulkan as vk
 
 DEVICE_TYPES = {  # usually the fastest first
@@ -17,7 +16,9 @@ DEVICE_TYPES = {  # usually the fastest first
 }
 
 
-def find_queue_families(physical: Handle, work: int, surface: Handle = None) -> list[int]:
+def find_queue_families(
+    physical: vk.VkPhysicalDevice, work: int, surface: vk.VkSurfaceKHR | None = None
+) -> list[int]:
     families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)
     able = [index for index, family in enumerate(families) if family.queueFlags & work == work]
     if surface:
@@ -25,11 +26,13 @@ def find_queue_families(physical: Handle, work: int, surface: Handle = None) -> 
     return able
 
 
-def list_extensions(physical: Handle) -> list[str]:
+def list_extensions(physical: vk.VkPhysicalDevice) -> list[str]:
     return [each.extensionName for each in vk.vkEnumerateDeviceExtensionProperties(physical, None)]
 
 
-def find_flaw(physical: Handle, work: int, surface: Handle = None) -> str | None:
+def find_flaw(
+    physical: vk.VkPhysicalDevice, work: int, surface: vk.VkSurfaceKHR | None = None
+) -> str | None:
     if vk.vkGetPhysicalDeviceProperties(physical).apiVersion < vk.VK_API_VERSION_1_3:
         return "older than Vulkan 1.3; a newer driver may help"
     if not find_queue_families(physical, work):
@@ -41,7 +44,9 @@ def find_flaw(physical: Handle, work: int, surface: Handle = None) -> str | None
     return None
 
 
-def choose_device(instance: Handle, wanted: str, judge: Callable[[Handle], str | None]) -> Handle:
+def choose_device(
+    instance: vk.VkInstance, wanted: str, judge: Callable[[vk.VkPhysicalDevice], str | None]
+) -> vk.VkPhysicalDevice:
     """Return the best device that matches `wanted` and in which `judge` finds no flaw."""
     by_index = wanted.isdecimal() and len(wanted) < 3  # "4090" is part of a name
     candidates, listing = [], ""
@@ -54,7 +59,7 @@ def choose_device(instance: Handle, wanted: str, judge: Callable[[Handle], str |
             candidates.append((rank, index, name, physical))
     if not candidates:
         which = f" matches {wanted!r}" if wanted else ""
-        sys.exit(f"No suitable device{which}. There are:{listing}")
+        raise Failure(f"No suitable device{which}. There are:{listing}")
     _, index, name, physical = min(candidates)
     print(f"Using device {index}: {name}")
     return physical
@@ -62,15 +67,19 @@ def choose_device(instance: Handle, wanted: str, judge: Callable[[Handle], str |
 
 @dataclass
 class Gpu:
-    physical: Handle
-    limits: Struct
-    device: Handle
+    physical: vk.VkPhysicalDevice
+    limits: vk.VkPhysicalDeviceLimits
+    device: vk.VkDevice
     family: int
-    queue: Handle
+    queue: vk.VkQueue
 
 
 def create_device(
-    stack: ExitStack, physical: Handle, family: int, extensions: list[str], features: Struct
+    stack: ExitStack,
+    physical: vk.VkPhysicalDevice,
+    family: int,
+    extensions: list[str],
+    features: Struct,
 ) -> Gpu:
     if "VK_KHR_portability_subset" in list_extensions(physical):
         extensions = [*extensions, "VK_KHR_portability_subset"]

@@ -8,7 +8,6 @@ from vkbase.barriers import HOST_READ, TRANSFER_READ, TRANSFER_WRITE, UNUSED, Us
 from vkbase.commands import run_commands
 from vkbase.device import Gpu
 from vkbase.memory import allocate_memory, create_buffer
-from vksteps.support import Handle, Struct
 import vulkan as vk
 
 Size = tuple[int, int]  # width, height
@@ -17,12 +16,14 @@ COLOR = vk.VkImageSubresourceRange(vk.VK_IMAGE_ASPECT_COLOR_BIT, levelCount=1, l
 
 @dataclass
 class Image:
-    handle: Handle
-    view: Handle
+    handle: vk.VkImage
+    view: vk.VkImageView
     size: Size
 
 
-def create_view(stack: ExitStack, gpu: Gpu, image: Handle, format: int, part: Struct) -> Handle:
+def create_view(
+    stack: ExitStack, gpu: Gpu, image: vk.VkImage, format: int, part: vk.VkImageSubresourceRange
+) -> vk.VkImageView:
     info = vk.VkImageViewCreateInfo(
         image=image, viewType=vk.VK_IMAGE_VIEW_TYPE_2D, format=format, subresourceRange=part
     )
@@ -37,7 +38,7 @@ def create_image(
     size: Size,
     format: int,
     usage: int,
-    part: Struct = COLOR,
+    part: vk.VkImageSubresourceRange = COLOR,
     samples: int = vk.VK_SAMPLE_COUNT_1_BIT,
 ) -> Image:
     info = vk.VkImageCreateInfo(
@@ -54,12 +55,16 @@ def create_image(
     stack.callback(vk.vkDestroyImage, gpu.device, image, None)
     needs = vk.vkGetImageMemoryRequirements(gpu.device, image)
     memory = allocate_memory(stack, gpu, needs, [vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT])
-    vk.vkBindImageMemory(gpu.device, image, memory, 0)
+    vk.vkBindImageMemory(gpu.device, image, memory, memoryOffset=0)
     return Image(image, create_view(stack, gpu, image, format, part), size)
 
 
 def image_barrier(
-    commands: Handle, image: Image, before: Use, after: Use, part: Struct = COLOR
+    commands: vk.VkCommandBuffer,
+    image: Image,
+    before: Use,
+    after: Use,
+    part: vk.VkImageSubresourceRange = COLOR,
 ) -> None:
     barrier = vk.VkImageMemoryBarrier2(
         srcStageMask=before.stage,
@@ -74,7 +79,7 @@ def image_barrier(
     vk.vkCmdPipelineBarrier2(commands, vk.VkDependencyInfo(pImageMemoryBarriers=[barrier]))
 
 
-def describe_copy(image: Image) -> Struct:
+def describe_copy(image: Image) -> vk.VkBufferImageCopy:
     """Describe a copy between the whole image and a buffer whose rows have no padding."""
     layers = vk.VkImageSubresourceLayers(aspectMask=vk.VK_IMAGE_ASPECT_COLOR_BIT, layerCount=1)
     return vk.VkBufferImageCopy(imageSubresource=layers, imageExtent=vk.VkExtent3D(*image.size, 1))
@@ -87,7 +92,9 @@ def write_image(gpu: Gpu, image: Image, pixels: np.ndarray, after: Use) -> None:
         with run_commands(gpu) as commands:
             image_barrier(commands, image, UNUSED, TRANSFER_WRITE)
             layout, region = TRANSFER_WRITE.layout, describe_copy(image)
-            vk.vkCmdCopyBufferToImage(commands, buffer.handle, image.handle, layout, 1, [region])
+            vk.vkCmdCopyBufferToImage(
+                commands, buffer.handle, image.handle, layout, pRegions=[region]
+            )
             image_barrier(commands, image, TRANSFER_WRITE, after)
 
 
@@ -98,6 +105,8 @@ def read_image(gpu: Gpu, image: Image, before: Use) -> np.ndarray:
         with run_commands(gpu) as commands:
             image_barrier(commands, image, before, TRANSFER_READ)
             layout, region = TRANSFER_READ.layout, describe_copy(image)
-            vk.vkCmdCopyImageToBuffer(commands, image.handle, layout, buffer.handle, 1, [region])
+            vk.vkCmdCopyImageToBuffer(
+                commands, image.handle, layout, buffer.handle, pRegions=[region]
+            )
             buffer_barrier(commands, buffer.handle, TRANSFER_WRITE, HOST_READ)
         return buffer.data.reshape(height, width, 4).copy()  # the buffer is about to go

@@ -2,11 +2,10 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
-import sys
 
 import numpy as np
 from vkbase.device import Gpu
-from vksteps.support import Handle, Struct
+from vksteps.support import Failure
 import vulkan as vk
 
 
@@ -16,10 +15,12 @@ def check_bytes(gpu: Gpu, size: int) -> None:
         v11 = vk.VkPhysicalDeviceVulkan11Properties(pNext=v13)
         vk.vkGetPhysicalDeviceProperties2(gpu.physical, vk.VkPhysicalDeviceProperties2(pNext=v11))
         if size > (limit := min(v11.maxMemoryAllocationSize, v13.maxBufferSize)):
-            sys.exit(f"{size:,} bytes are too many: this device's limit is {limit:,} in one piece.")
+            raise Failure(
+                f"{size:,} bytes are too many: this device's limit is {limit:,} in one piece."
+            )
 
 
-def find_memory_type(gpu: Gpu, needs: Struct, wishes: list[int]) -> int:
+def find_memory_type(gpu: Gpu, needs: vk.VkMemoryRequirements, wishes: list[int]) -> int:
     """Return an allowed memory type with the flags of the first wish that can be met."""
     memory = vk.vkGetPhysicalDeviceMemoryProperties(gpu.physical)
     for flags in wishes:
@@ -28,10 +29,12 @@ def find_memory_type(gpu: Gpu, needs: Struct, wishes: list[int]) -> int:
             fits = needs.size <= memory.memoryHeaps[kind.heapIndex].size
             if allowed and fits and kind.propertyFlags & flags == flags:
                 return index
-    sys.exit(f"This device has no suitable memory for {needs.size:,} bytes.")
+    raise Failure(f"This device has no suitable memory for {needs.size:,} bytes.")
 
 
-def allocate_memory(stack: ExitStack, gpu: Gpu, needs: Struct, wishes: list[int]) -> Handle:
+def allocate_memory(
+    stack: ExitStack, gpu: Gpu, needs: vk.VkMemoryRequirements, wishes: list[int]
+) -> vk.VkDeviceMemory:
     check_bytes(gpu, needs.size)
     index = find_memory_type(gpu, needs, wishes)
     info = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=index)
@@ -42,7 +45,7 @@ def allocate_memory(stack: ExitStack, gpu: Gpu, needs: Struct, wishes: list[int]
 
 @dataclass
 class Buffer:
-    handle: Handle
+    handle: vk.VkBuffer
     data: np.ndarray  # the buffer's own bytes, not a copy: valid until its memory is freed
 
 
@@ -55,5 +58,6 @@ def create_buffer(stack: ExitStack, gpu: Gpu, size: int, usage: int) -> Buffer:
     shared = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
     cached = shared | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT  # much faster for Python to read
     memory = allocate_memory(stack, gpu, needs, [cached, shared])
-    vk.vkBindBufferMemory(gpu.device, buffer, memory, 0)
-    return Buffer(buffer, np.frombuffer(vk.vkMapMemory(gpu.device, memory, 0, size, 0), np.uint8))
+    vk.vkBindBufferMemory(gpu.device, buffer, memory, memoryOffset=0)
+    mapped = vk.vkMapMemory(gpu.device, memory, offset=0, size=size, flags=0)
+    return Buffer(buffer, np.frombuffer(mapped, np.uint8))

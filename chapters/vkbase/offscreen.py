@@ -2,24 +2,24 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-import sys
 
 import numpy as np
 from vkbase.barriers import COLOR_WRITE, UNUSED
 from vkbase.commands import run_commands
 from vkbase.device import Gpu
 from vkbase.images import Image, Size, create_image, image_barrier, read_image
-from vksteps.support import Handle
+from vksteps.support import Failure
 import vulkan as vk
 
-Draw = Callable[[Handle, Image, int], None]  # records a picture: (commands, target, frame's slot)
+# Records a picture: (commands, target, frame's slot).
+Draw = Callable[[vk.VkCommandBuffer, Image, int], None]
 
 
 def check_size(gpu: Gpu, size: Size) -> None:
     limits = gpu.limits
     side = min(limits.maxImageDimension2D, limits.maxFramebufferWidth, limits.maxFramebufferHeight)
     if max(size) > side:
-        sys.exit(f"--size is too large: this device's limit is {side} a side.")
+        raise Failure(f"--size is too large: this device's limit is {side} a side.")
 
 
 def draw_offscreen(stack: ExitStack, gpu: Gpu, size: Size, draw: Draw) -> np.ndarray:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from vkbase.device import Gpu
 from vkbase.images import COLOR, Image, Size, create_view
-from vksteps.support import Handle, Struct
 import vulkan as vk
 
 SRGB_FORMATS = [
@@ -15,20 +14,20 @@ SRGB_FORMATS = [
 ]
 
 
-def choose_format(gpu: Gpu, surface: Handle) -> int:
+def choose_format(gpu: Gpu, surface: vk.VkSurfaceKHR) -> int:
     offers = vk.vkGetPhysicalDeviceSurfaceFormatsKHR(gpu.physical, surface)
     formats = [o.format for o in offers if o.colorSpace == vk.VK_COLOR_SPACE_SRGB_NONLINEAR_KHR]
     return next((format for format in formats if format in SRGB_FORMATS), formats[0])
 
 
-def choose_size(offer: Struct, wanted: Size) -> Size:
+def choose_size(offer: vk.VkSurfaceCapabilitiesKHR, wanted: Size) -> Size:
     if offer.currentExtent.width != 0xFFFFFFFF:  # that value means "you choose"
         return offer.currentExtent.width, offer.currentExtent.height
     low, high = offer.minImageExtent, offer.maxImageExtent
     return min(max(wanted[0], low.width), high.width), min(max(wanted[1], low.height), high.height)
 
 
-def create_semaphore(stack: ExitStack, gpu: Gpu) -> Handle:
+def create_semaphore(stack: ExitStack, gpu: Gpu) -> vk.VkSemaphore:
     semaphore = vk.vkCreateSemaphore(gpu.device, vk.VkSemaphoreCreateInfo(), None)
     stack.callback(vk.vkDestroySemaphore, gpu.device, semaphore, None)
     return semaphore
@@ -36,13 +35,15 @@ def create_semaphore(stack: ExitStack, gpu: Gpu) -> Handle:
 
 @dataclass
 class Swapchain:
-    handle: Handle
+    handle: vk.VkSwapchainKHR
     images: list[Image]
-    drawn: list[Handle]  # a semaphore for each image
+    drawn: list[vk.VkSemaphore]  # one for each image
     stale: bool = False
 
 
-def create_swapchain(stack: ExitStack, gpu: Gpu, surface: Handle, wanted: Size) -> Swapchain | None:
+def create_swapchain(
+    stack: ExitStack, gpu: Gpu, surface: vk.VkSurfaceKHR, wanted: Size
+) -> Swapchain | None:
     offer = vk.vkGetPhysicalDeviceSurfaceCapabilitiesKHR(gpu.physical, surface)
     size, format = choose_size(offer, wanted), choose_format(gpu, surface)
     if 0 in (*wanted, *size):
@@ -69,11 +70,14 @@ def create_swapchain(stack: ExitStack, gpu: Gpu, surface: Handle, wanted: Size) 
     return Swapchain(swapchain, images, drawn)
 
 
-def acquire(gpu: Gpu, swapchain: Swapchain, signal: Handle) -> int | None:
+def acquire(gpu: Gpu, swapchain: Swapchain, signal: vk.VkSemaphore) -> int | None:
     """Return the index of the image to draw into, or None if there is none for now."""
     index = vk.ffi.new("uint32_t*")  # our own, so that the answer survives an exception
+    timeout = 10**8  # nanoseconds
     try:
-        vk.vkAcquireNextImageKHR(gpu.device, swapchain.handle, 10**8, signal, None, index)
+        vk.vkAcquireNextImageKHR(
+            gpu.device, swapchain.handle, timeout, semaphore=signal, fence=None, pImageIndex=index
+        )
     except vk.VkSuboptimalKhr:
         swapchain.stale = True  # yet the image is ours, and must be presented
     except vk.VkErrorOutOfDateKhr:

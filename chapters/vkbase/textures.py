@@ -8,28 +8,35 @@ from vkbase.commands import run_commands
 from vkbase.descriptors import create_set, write_set
 from vkbase.device import Gpu
 from vkbase.images import COLOR, Image, create_image, image_barrier, write_image
-from vksteps.support import Handle, Struct
 import vulkan as vk
 
 
-def mip_levels(first: int, count: int) -> Struct:
+def mip_levels(first: int, count: int) -> vk.VkImageSubresourceRange:
     return vk.VkImageSubresourceRange(COLOR.aspectMask, first, count, layerCount=1)
 
 
-def describe_level(image: Image, level: int) -> tuple[Struct, list[Struct]]:
+def describe_level(
+    image: Image, level: int
+) -> tuple[vk.VkImageSubresourceLayers, list[vk.VkOffset3D]]:
     """Name one mip level for a blit, and give two opposite corners of it."""
     layers = vk.VkImageSubresourceLayers(COLOR.aspectMask, mipLevel=level, layerCount=1)
     width, height = (max(side >> level, 1) for side in image.size)  # halved, and rounded down
     return layers, [vk.VkOffset3D(0, 0, 0), vk.VkOffset3D(width, height, 1)]
 
 
-def fill_level(commands: Handle, image: Image, level: int) -> None:
+def fill_level(commands: vk.VkCommandBuffer, image: Image, level: int) -> None:
     """Shrink the level before into this one, and leave it ready to be read in its turn."""
     image_barrier(commands, image, UNUSED, TRANSFER_WRITE, mip_levels(level, 1))
     region = vk.VkImageBlit(*describe_level(image, level - 1), *describe_level(image, level))
     reading, writing = TRANSFER_READ.layout, TRANSFER_WRITE.layout
     vk.vkCmdBlitImage(
-        commands, image.handle, reading, image.handle, writing, 1, [region], vk.VK_FILTER_LINEAR
+        commands,
+        srcImage=image.handle,
+        srcImageLayout=reading,
+        dstImage=image.handle,
+        dstImageLayout=writing,
+        pRegions=[region],
+        filter=vk.VK_FILTER_LINEAR,
     )
     image_barrier(commands, image, TRANSFER_WRITE, TRANSFER_READ, mip_levels(level, 1))
 
@@ -60,9 +67,15 @@ TEXTURE = vk.VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER
 
 
 def create_texture_set(
-    stack: ExitStack, gpu: Gpu, set_layout: Handle, sampler: Handle, image: Image
-) -> Handle:
+    stack: ExitStack,
+    gpu: Gpu,
+    set_layout: vk.VkDescriptorSetLayout,
+    sampler: vk.VkSampler,
+    image: Image,
+) -> vk.VkDescriptorSet:
     descriptors = create_set(stack, gpu, set_layout, [TEXTURE])
-    info = vk.VkDescriptorImageInfo(sampler, image.view, SAMPLED.layout)
+    info = vk.VkDescriptorImageInfo(
+        sampler=sampler, imageView=image.view, imageLayout=SAMPLED.layout
+    )
     write_set(gpu, descriptors, 0, TEXTURE, pImageInfo=[info])
     return descriptors

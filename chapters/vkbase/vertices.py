@@ -6,7 +6,6 @@ import numpy as np
 from vkbase.barriers import Use
 from vkbase.device import Gpu
 from vkbase.staging import create_device_buffer, write_buffer
-from vksteps.support import Handle, Struct
 import vulkan as vk
 
 VERTEX_INPUT = Use(
@@ -15,7 +14,7 @@ VERTEX_INPUT = Use(
 )
 
 
-def upload(stack: ExitStack, gpu: Gpu, array: np.ndarray, usage: int) -> Handle:
+def upload(stack: ExitStack, gpu: Gpu, array: np.ndarray, usage: int) -> vk.VkBuffer:
     usage |= vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
     buffer = create_device_buffer(stack, gpu, array.nbytes, usage)
     write_buffer(gpu, buffer, array, VERTEX_INPUT)
@@ -30,7 +29,9 @@ FLOATS = {  # formats, by their size in bytes
 }
 
 
-def describe_attributes(record: np.dtype, binding: int, first_location: int) -> list[Struct]:
+def describe_attributes(
+    record: np.dtype, binding: int, first_location: int
+) -> list[vk.VkVertexInputAttributeDescription]:
     attributes, offset = [], 0
     for location, name in enumerate(record.names or (), first_location):
         size = record[name].itemsize

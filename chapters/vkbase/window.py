@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
-import sys
 
 import glfw
 from vkbase.barriers import COLOR_WRITE, Use
@@ -11,7 +10,7 @@ from vkbase.device import Gpu
 from vkbase.images import Size, image_barrier
 from vkbase.offscreen import Draw
 from vkbase.swapchain import Swapchain, acquire, create_semaphore, create_swapchain, present
-from vksteps.support import Handle
+from vksteps.support import Failure, Handle
 import vulkan as vk
 
 
@@ -23,10 +22,10 @@ def create_window(stack: ExitStack, size: Size) -> Handle:
     return glfw.create_window(*size, "vksteps", None, None)
 
 
-def create_surface(stack: ExitStack, instance: Handle, window: Handle) -> Handle:
+def create_surface(stack: ExitStack, instance: vk.VkInstance, window: Handle) -> vk.VkSurfaceKHR:
     surface = vk.ffi.new("VkSurfaceKHR*")  # room for one handle, which GLFW fills in
     if glfw.create_window_surface(instance, window, None, surface) != vk.VK_SUCCESS:
-        sys.exit("Vulkan cannot draw into this window; --output needs none.")
+        raise Failure("Vulkan cannot draw into this window; --output needs none.")
     stack.callback(vk.vkDestroySurfaceKHR, instance, surface[0], None)
     return surface[0]
 
@@ -43,9 +42,9 @@ FRAMES_IN_FLIGHT = 2
 @dataclass
 class Frame:
     slot: int
-    commands: Handle
-    acquired: Handle  # a semaphore: the image is free to draw into
-    finished: Handle  # a fence: the commands are free to record again
+    commands: vk.VkCommandBuffer
+    acquired: vk.VkSemaphore  # the image is free to draw into
+    finished: vk.VkFence  # the commands are free to record again
 
 
 def create_frame(stack: ExitStack, gpu: Gpu, slot: int) -> Frame:
@@ -66,14 +65,16 @@ def draw_frame(gpu: Gpu, swapchain: Swapchain, frame: Frame, draw: Draw) -> bool
     vk.vkEndCommandBuffer(commands)
     wait = vk.VkSemaphoreSubmitInfo(semaphore=frame.acquired, stageMask=ACQUIRED.stage)
     signal = vk.VkSemaphoreSubmitInfo(semaphore=swapchain.drawn[index], stageMask=PRESENT.stage)
-    vk.vkResetFences(gpu.device, 1, [frame.finished])  # only now that a submit is certain
+    vk.vkResetFences(gpu.device, pFences=[frame.finished])  # only now that a submit is certain
     submit(
         gpu, commands, frame.finished, pWaitSemaphoreInfos=[wait], pSignalSemaphoreInfos=[signal]
     )
     return present(gpu, swapchain, index)
 
 
-def run_window(gpu: Gpu, window: Handle, surface: Handle, draw: Draw, limit: int | None) -> None:
+def run_window(
+    gpu: Gpu, window: Handle, surface: vk.VkSurfaceKHR, draw: Draw, limit: int | None
+) -> None:
     with ExitStack() as stack, ExitStack() as swapchain_stack:
         frames = [create_frame(stack, gpu, slot) for slot in range(FRAMES_IN_FLIGHT)]
         presented, built_for, swapchain = 0, (0, 0), None

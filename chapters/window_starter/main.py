@@ -12,11 +12,10 @@ from vkbase.offscreen import check_size, draw_offscreen
 from vkbase.swapchain import choose_format
 from vkbase.window import create_surface, create_window, run_window
 from vksteps import support
-from vksteps.support import Handle
 import vulkan as vk
 
 
-def begin_rendering(commands: Handle, target: Image) -> None:
+def begin_rendering(commands: vk.VkCommandBuffer, target: Image) -> None:
     attachment = vk.VkRenderingAttachmentInfo(
         imageView=target.view,
         imageLayout=COLOR_WRITE.layout,
@@ -27,11 +26,13 @@ def begin_rendering(commands: Handle, target: Image) -> None:
     area = vk.VkRect2D(extent=vk.VkExtent2D(*target.size))
     info = vk.VkRenderingInfo(renderArea=area, layerCount=1, pColorAttachments=[attachment])
     vk.vkCmdBeginRendering(commands, info)
-    vk.vkCmdSetViewport(commands, 0, 1, [vk.VkViewport(0, 0, *target.size, maxDepth=1)])
-    vk.vkCmdSetScissor(commands, 0, 1, [area])
+    width, height = target.size
+    viewport = vk.VkViewport(x=0, y=0, width=width, height=height, maxDepth=1)
+    vk.vkCmdSetViewport(commands, firstViewport=0, pViewports=[viewport])
+    vk.vkCmdSetScissor(commands, firstScissor=0, pScissors=[area])
 
 
-def clear(commands: Handle, target: Image, slot: int) -> None:
+def clear(commands: vk.VkCommandBuffer, target: Image, slot: int) -> None:
     begin_rendering(commands, target)
     vk.vkCmdEndRendering(commands)
 
@@ -56,10 +57,10 @@ def main(stack: ExitStack) -> None:
     features = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True, dynamicRendering=True)
     gpu = create_device(stack, physical, family, ["VK_KHR_swapchain"] if window else [], features)
     check_size(gpu, args.size)
-    format = choose_format(gpu, surface) if window else vk.VK_FORMAT_R8G8B8A8_SRGB
+    format = choose_format(gpu, surface) if surface else vk.VK_FORMAT_R8G8B8A8_SRGB
     print("The format is", vk.ffi.typeof("VkFormat").elements[format])
     draw = clear
-    if window:
+    if surface:
         run_window(gpu, window, surface, draw, args.frames)
     else:
         support.save_picture(args.output, draw_offscreen(stack, gpu, args.size, draw))

@@ -110,7 +110,8 @@ class Chapter:
 
     @cached_property
     def library(self) -> Files:
-        return read_folder(self.root / "chapters" / "vkbase", "vkbase")
+        files = read_folder(self.root / "chapters" / "vkbase", "vkbase")
+        return {name: text for name, text in files.items() if name.endswith(".py")}
 
     def program(self, files: Files | None = None, args: tuple[str, ...] = ()) -> Program:
         """The finished chapter, or another version of its files, ready to run."""
