@@ -8,15 +8,16 @@ from pathlib import Path
 import subprocess
 import sys
 
-CHAPTERS = Path(__file__).resolve().parents[1] / "chapters"
+from vksteps.book import SCRIPT
+from vksteps.book.manifest import load_book
 
 
-def run(script, folder, windows):
-    source, name = script.read_text(encoding="utf-8"), script.parent.name
-    if windows and '"--frames"' in source:
+def run(chapter, folder, windows):
+    script, name = chapter.path_of(SCRIPT), chapter.slug
+    if windows and chapter.window:
         args = ["--frames", "20"]
     else:
-        args = ["--output", f"{name}.png"] if '"--output"' in source else []
+        args = ["--output", f"{name}.png"] if "--output" in chapter.options else []
     with open(folder / f"{name}.txt", "w+", encoding="utf-8") as log:
         command = [sys.executable, "-u", script, *args]
         status = subprocess.run(command, cwd=folder, stdout=log, stderr=log).returncode
@@ -31,10 +32,11 @@ def run(script, folder, windows):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("chapters", nargs="*", default=[""], help="such as 06; by default all")
+    parser.add_argument("chapters", nargs="*", help="such as 06; by default all")
     parser.add_argument("--windows", action="store_true", help="open windows, and save no pictures")
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
-    scripts = [path for each in args.chapters for path in sorted(CHAPTERS.glob(f"{each}*/main.py"))]
-    passed = [run(script, args.folder, args.windows) for script in scripts]
+    book = load_book()
+    chapters = [book.chapter(name) for name in args.chapters] or book.chapters
+    passed = [run(chapter, args.folder, args.windows) for chapter in chapters]
     sys.exit(not all(passed))

@@ -2,7 +2,7 @@
 
 import re
 
-from checks import assert_clean, assert_torn_down, calls_to
+from checks import assert_clean, assert_refused, assert_torn_down, calls_to
 from desktop import desktop
 from hypothesis import given
 from hypothesis import strategies as st
@@ -135,3 +135,39 @@ def test_each_format_of_a_screen_gives_the_same_colour(tmp_path_factory, color):
         save_pixels(path, bytes(memoryview(data)), (1, 1), channels_of(format))
         assert read_pixels(path).tolist() == [[[*color, 255]]], format
     assert not channels_of(vk.VK_FORMAT_R16G16B16A16_SFLOAT)
+
+
+def test_a_window_made_in_another_style_gives_its_picture(run_chapter):
+    edits = [
+        ("import os\n", "import ctypes\nimport os\n"),
+        (
+            "create_window_surface(instance, window, None, surface)",
+            "create_window_surface(*[ctypes.c_void_p(int(vk.ffi.cast('size_t', instance))), window,"
+            " None, int(vk.ffi.cast('size_t', surface))])",
+        ),
+        (
+            "vk.vkGetPhysicalDeviceSurfaceSupportKHR(physical, i, surface)",
+            "glfw.get_physical_device_presentation_support(None, physical, i)",
+        ),
+        (
+            "vk.vkGetDeviceQueue(device, family, 0)",
+            "vk.vkGetDeviceQueue2(device, vk.VkDeviceQueueInfo2(queueFamilyIndex=family))",
+        ),
+        (
+            "vk.vkQueuePresentKHR(gpu.queue, info)",
+            "vk.vkGetDeviceProcAddr(gpu.device, 'vkQueuePresentKHR')(gpu.queue, [info])",
+        ),
+    ]
+    run = run_chapter("06", *SMALL, edits=edits, frames=2)
+    assert_clean(run)
+    assert "Presented 2 frames" in run.output and is_quad(run.pixels)
+
+
+def test_no_display_and_a_driver_that_needs_one_is_refused_with_the_reason(run_chapter):
+    older_driver = """import sys
+from vksteps.runs.trace.hooks import raw
+offers = [e for e in raw.vkEnumerateInstanceExtensionProperties(None) if "headless" not in str(e)]
+raw.vkEnumerateInstanceExtensionProperties = lambda layer: offers
+"""
+    run = run_chapter("06", edits=[("import sys\n", older_driver)])
+    assert_refused(run, "no display", "VK_EXT_headless_surface", "--output")

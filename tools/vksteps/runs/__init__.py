@@ -2,7 +2,6 @@
 
 from vksteps.runs.cache import run_all, run_cached
 from vksteps.runs.script import POISONED_HEAP, Probe, Run, read_pixels, run_program, run_script
-from vksteps.runs.script import opens_window as opens_window
 from vksteps.runs.trace import FRAMES, Call
 
 __all__ = [

@@ -85,11 +85,6 @@ def read_pixels(path: Path) -> NDArray[np.uint8]:
         return np.array(picture.convert("RGBA"))
 
 
-def opens_window(source: str, args: Sequence[str]) -> bool:
-    offscreen = any(arg.startswith("--output") for arg in args)
-    return not offscreen and any(sign in source for sign in ("glfw", "vkbase.window", "--frames"))
-
-
 def run_program(program: Program, folder: Path, **options: Any) -> Run:
     """Write the program into `folder`, and run it there. The options are `run_script`'s."""
     write_files(folder / "work", {**program.library, **program.files})

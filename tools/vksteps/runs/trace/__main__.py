@@ -42,7 +42,6 @@ def record(settings: dict[str, Any], script: str, window: Window) -> Recorder:
     if probe:
         probes.stop_when_stuck(recorder, probe["patience"])
         probes.stop_when_endless(recorder, window)
-        probes.note_devices(recorder)
         probes.Readback(recorder)
     if probe and probe["disturb"]:
         window.on_import.append(partial(probes.User, window))

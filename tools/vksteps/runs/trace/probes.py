@@ -14,7 +14,7 @@ import time
 import traceback
 from typing import Any
 
-from vksteps.runs.trace.hooks import Function, intercept, raw
+from vksteps.runs.trace.hooks import Function, intercept
 from vksteps.runs.trace.recorder import Recorder, send_message
 from vksteps.runs.trace.values import plain
 from vksteps.runs.trace.window import Window
@@ -53,14 +53,6 @@ def try_callback(recorder: Recorder) -> None:
     if recorder.callback:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()), suppress(SystemExit):
             send_message(recorder.callback, "A test.")
-
-
-def note_devices(recorder: Recorder) -> None:
-    def note(args: dict[str, Any], devices: list[Any]) -> None:
-        answers = map(raw.vkGetPhysicalDeviceProperties, devices)
-        recorder.event("devices", *((each.deviceName, each.driverVersion) for each in answers))
-
-    recorder.after["vkEnumeratePhysicalDevices"] = note
 
 
 def stop_when_endless(recorder: Recorder, window: Window) -> None:

@@ -43,7 +43,7 @@ class Snapshots:
         recorder.catch = self._catch
         hooks = {
             "vkCreateDevice": self._note_device,
-            "vkGetDeviceQueue": self._note_queue,
+            **dict.fromkeys(["vkGetDeviceQueue", "vkGetDeviceQueue2"], self._note_queue),
             "vkCreateSwapchainKHR": self._create_swapchain,
             "vkGetSwapchainImagesKHR": self._note_images,
             "vkQueuePresentKHR": self._present,
@@ -58,8 +58,8 @@ class Snapshots:
         return create()
 
     def _note_queue(self, get: Function, args: Arguments) -> Any:
-        queue = get()
-        self.families[queue] = args["queueFamilyIndex"]
+        queue, info = get(), _struct(args.get("pQueueInfo"))
+        self.families[queue] = info.queueFamilyIndex if info else args["queueFamilyIndex"]
         return queue
 
     def _create_swapchain(self, create: Function, args: Arguments) -> Any:

@@ -6,6 +6,7 @@ is none it lives on GLFW's null platform, and its surface comes from VK_EXT_head
 
 from collections.abc import Callable
 from contextlib import suppress
+import ctypes
 from importlib.machinery import ModuleSpec, PathFinder
 import os
 import re
@@ -52,6 +53,7 @@ class Window:
         init, create, should_close = glfw.init, glfw.create_window, glfw.window_should_close
         surface_extensions = glfw.get_required_instance_extensions
         create_surface = glfw.create_window_surface
+        can_present = glfw.get_physical_device_presentation_support
 
         def is_headless() -> bool:
             return glfw.get_platform() == glfw.PLATFORM_NULL
@@ -59,6 +61,8 @@ class Window:
         def init_unseen() -> int:
             glfw.init_hint(glfw.COCOA_MENUBAR, False)  # or macOS would put an icon in the Dock
             if has_display():  # which may be one that is gone, or Wayland with no X server
+                on_linux = sys.platform == "linux"
+                glfw.init_hint(glfw.PLATFORM, glfw.PLATFORM_X11 if on_linux else glfw.ANY_PLATFORM)
                 with suppress(glfw.GLFWError), warnings.catch_warnings(action="ignore"):
                     if init():
                         return True
@@ -86,6 +90,7 @@ class Window:
         def create_window_surface(instance: Any, window: Any, allocator: Any, surface: Any) -> int:
             if not is_headless():
                 return create_surface(instance, window, allocator, surface)
+            instance, surface = _as_cffi("VkInstance", instance), _as_cffi("VkSurfaceKHR*", surface)
             make = raw.vkGetInstanceProcAddr(instance, "vkCreateHeadlessSurfaceEXT")
             surface[0] = make(instance, vk.VkHeadlessSurfaceCreateInfoEXT(), allocator)
             return vk.VK_SUCCESS
@@ -96,6 +101,9 @@ class Window:
         glfw.create_window_surface = create_window_surface
         glfw.get_required_instance_extensions = lambda: (
             _headless_extensions() if is_headless() else surface_extensions()
+        )
+        glfw.get_physical_device_presentation_support = lambda *args, **kwargs: (
+            is_headless() or can_present(*args, **kwargs)
         )
         glfw.get_time = lambda: self.frames / 60  # so that every run draws the same
         for name in (*_SHOWING, "set_window_monitor"):
@@ -108,6 +116,12 @@ class Window:
             self.frames += 1
             raise
         self.frames += 1
+
+
+def _as_cffi(kind: str, pointer: Any) -> Any:
+    """GLFW takes the pointers of ctypes too."""
+    is_cffi = isinstance(pointer, vk.ffi.CData)
+    return vk.ffi.cast(kind, pointer if is_cffi else ctypes.cast(pointer, ctypes.c_void_p).value)
 
 
 def _headless_extensions() -> list[str]:
