@@ -286,7 +286,7 @@ def test_the_support_is_light_and_makes_no_vulkan_call(tmp_path):
             support.save_picture(support.spare_name("a.png"), np.zeros((1, 1, 4), np.uint8))
             support.load_picture("a.png", 1)
         from vksteps.binding import calls
-        assert not calls.signature.cache_info().misses
+        assert not calls._plan.cache_info().misses
         """)
     )
     result = python("main.py", cwd=tmp_path)

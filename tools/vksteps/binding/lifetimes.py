@@ -7,21 +7,22 @@ null, the process crashes before the validation layer can say a word.
 from typing import Any
 
 from vksteps.binding.library import ffi
-from vksteps.binding.marshal import Member
+from vksteps.binding.signatures import Member
 
-destroyed: dict[Any, Any] = {}  # the type of each, since another kind may get the same address
+# Each with its type, since another kind of object may get the same address.
+unusable: dict[Any, Any] = {None: None, 0: None, ffi.NULL: None}
 _pools: dict[Any, tuple[Any, Any]] = {}  # the device and pool of each living command buffer
 
 
 def note_created(handle: Any, pool: tuple[Any, Any] | None = None) -> None:
-    destroyed.pop(handle, None)
+    unusable.pop(handle, None)
     if pool:
         _pools[handle] = pool
 
 
 def note_destroyed(handle: Any) -> None:
     if handle:
-        destroyed[handle] = ffi.typeof(handle)
+        unusable[handle] = ffi.typeof(handle)
         _pools.pop(handle, None)
 
 
@@ -33,7 +34,7 @@ def check(handle: Any, call: str, parameter: Member) -> None:
     if not handle:
         if not parameter.optional:
             raise TypeError(f"{call}: {parameter.name} is None. Is a `return` missing?")
-    elif destroyed.get(handle) is ffi.typeof(handle):
+    elif unusable.get(handle) is ffi.typeof(handle):
         if ffi.typeof(handle) is ffi.typeof("VkCommandBuffer"):
             what, hint = "command buffer", "Is the line indented inside its `with` block?"
         else:

@@ -1,12 +1,11 @@
 """Turn a Python value into what cffi needs for a field or an argument."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from vksteps.binding import deferred
-from vksteps.binding.library import ffi, generated
+from vksteps.binding.library import ffi
 
 _CData, _NULL, _typeof, _addressof = ffi.CData, ffi.NULL, ffi.typeof, ffi.addressof
 UNFIT = (TypeError, OverflowError, ValueError, IndexError, BufferError)  # for a bad value
@@ -14,70 +13,7 @@ _ADDRESS = _typeof("void*")
 
 
 class Advice(TypeError):
-    """Says more than that a value has the wrong type, so `wording.mismatch` keeps its words."""
-
-
-class Member:
-    """A field or a parameter: its C type, and its row of the generated tables."""
-
-    def __init__(self, ctype: Any, name: str, role: str, length: str | None, optional: bool):
-        self.ctype, self.name, self.role = ctype, name, role
-        self.length, self.optional = length or "", optional
-        self.item: Any = ctype.item if ctype.kind == "pointer" else None
-        self.has_count = self.length.isidentifier()  # rather than a formula
-        self.in_bytes = role in ("data", "filled data", "output data")
-        self.structure_type = self.item and generated.STRUCTURE_TYPES.get(spec_name(self.item))
-        self.is_output = role in ("output", "output data", "count")
-        self.is_required = not optional and not self.is_output
-        self.convert = _CONVERTERS[role]
-
-    def needed(self, values: dict[str, Any]) -> int:
-        """How long Vulkan takes this array to be, given the other members."""
-        if self.has_count:
-            return values[self.length]
-        return eval(_compiled(self.length), {}, defaultdict(int, values))
-
-    def measure(self, value: Any) -> int | None:
-        """How long it is, if that can be known. A lone struct, handle or name is one."""
-        if type(value) is list and not self.in_bytes:
-            return len(value)
-        if isinstance(value, _CData):
-            ctype = _typeof(value)
-            if ctype.kind == "pointer" and ctype is not self.item:
-                return None if value else 0
-            if self.in_bytes:
-                return ffi.sizeof(value)
-            return len(value) if ctype.kind == "array" else 1
-        if self.in_bytes:
-            return memoryview(value).nbytes
-        if isinstance(value, (str, dict)):
-            return 1
-        if hasattr(value, "__len__"):
-            return len(value)
-        return None if isinstance(value, Iterator) else 1 if value else 0  # 0 is a null pointer
-
-    def count(self, value: Any) -> int:
-        """The count for this array, when the script gave none."""
-        size = self.measure(value)
-        if size is None and isinstance(value, _CData):
-            raise Advice(f"a C pointer has no length, so give {self.length} too")
-        if size is None:
-            raise Advice("Vulkan needs this array's length: put the generator in list(…)")
-        return size
-
-    def check_length(self, value: Any, pointer: Any, needed: int) -> None:
-        """Vulkan would read or write past the end."""
-        size = self.measure(value) if pointer else 0
-        size = self.measure(pointer) if size is None else size  # a generator's is known by now
-        if size is not None and size < needed:
-            if self.in_bytes:
-                raise ValueError(f"the size is {needed} bytes, but the data holds {size}")
-            raise ValueError(f"the count is {needed}, but the list holds {size}")
-
-
-@cache
-def _compiled(length: str) -> Any:
-    return compile(length, "<length>", "eval")
+    """Says more than that a value has the wrong type, so its words are kept."""
 
 
 @cache
@@ -93,6 +29,10 @@ def spec_name(ctype: Any) -> str:
 
 def is_handle(ctype: Any) -> bool:
     return ctype.kind == "pointer" and ctype.item.cname.endswith("_T")
+
+
+def _is_number(ctype: Any) -> bool:
+    return ctype.kind in ("primitive", "enum")
 
 
 def by_value(value: Any) -> Any:
@@ -112,23 +52,21 @@ def by_value(value: Any) -> Any:
 
 def _to_pointer(value: Any, ctype: Any, keep: list[Any]) -> Any:
     """Return a pointer to `value`, and add what it points to to `keep`."""
-    if value is None:
-        return _NULL
-    item = ctype.item
     if isinstance(value, _CData):
         keep.append(value)
         if _typeof(value).kind in ("struct", "union"):
             return _addressof(value)
-        if _typeof(value) is not item:
+        if _typeof(value) is not ctype.item:
             return value
         value = [value]  # a lone handle
-    if type(value) is int and not value and item.kind not in ("primitive", "enum"):
+    item = ctype.item
+    if value is None or (type(value) is int and not value and not _is_number(item)):
         return _NULL
     if item.kind == "void":
         if isinstance(value, dict):
             raise Advice("a query's answer cannot go into a pNext chain; build a new struct")
         pointer = ffi.from_buffer(value)
-    elif not hasattr(value, "__iter__") and item.kind in ("primitive", "enum"):
+    elif not hasattr(value, "__iter__") and _is_number(item):
         raise ValueError(f"Vulkan wants an array here: write [{value}]")
     elif isinstance(value, (str, bytes)) and item.cname == "char":
         pointer = ffi.new(array_of(item), by_value(value))
@@ -197,14 +135,13 @@ def _callback(ctype: Any, function: Callable[..., Any]) -> Any:
     return ffi.callback(ctype, called_by_vulkan)
 
 
-_CONVERTERS: dict[str, Callable[[Any, Any, list[Any]], Any]] = {
-    "number": lambda value, ctype, keep: value,
-    "handle": lambda value, ctype, keep: value or _NULL,
+# By a member's role in the generated tables. A "number" or a "handle" needs none.
+CONVERTERS: dict[str, Callable[[Any, Any, list[Any]], Any]] = {
     "object": _to_object,  # a handle of any type, held in an integer
     "inline": _to_inline,  # a struct or an array inside a struct
     "callback": _to_callback,
     "pointer": _to_pointer,  # to one value, to text, or to an array if it has a length
-    "chain": lambda value, ctype, keep: _to_pointer(value, _ADDRESS, keep),
+    "chain": _to_pointer,  # pNext
     "address": _to_address,  # of something that the registry does not describe
     "data": _to_data,  # bytes
     "filled": _to_room,  # the rest are written by Vulkan

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cache
-from types import FunctionType
 from typing import Any
 
 from vksteps.binding.answers import Answer
@@ -25,10 +24,8 @@ _MACROS = {
 
 def repair() -> None:
     names = vars(vulkan)
-    # The package's own functions and constructors go, and the constants that it left unset.
-    for name in [n for n, value in names.items() if value is None or type(value) is FunctionType]:
-        if name.startswith(("vk", "Vk")) or (name.startswith("VK_") and not names[name]):
-            del names[name]
+    for name in generated.WITHDRAWN:  # its functions, its constructors and its unset constants
+        names.pop(name, None)
     publish(generated.CONSTANTS)
     publish(_MACROS | {"__getattr__": _look_up, "__dir__": lambda: [*{*names, *_type_names()}]})
 

@@ -4,8 +4,8 @@ from functools import cache
 from typing import Any
 
 from vksteps.binding.library import ffi, generated
-from vksteps.binding.marshal import Member, is_handle, spec_name
-from vksteps.binding.structs import layout
+from vksteps.binding.marshal import is_handle, spec_name
+from vksteps.binding.signatures import Member, signature
 
 _IMMUTABLE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 _FLAGS_SLOT = 19  # where tp_flags is in CPython's PyTypeObject, in pointers after the header
@@ -14,24 +14,27 @@ _FLAGS_SLOT = 19  # where tp_flags is in CPython's PyTypeObject, in pointers aft
 def contents(struct: Any) -> dict[str, Any]:
     """A struct's fields. Each pointer that the registry describes gives way to its target."""
     ctype = ffi.typeof(struct)
-    _, names, members = layout(spec_name(ctype))
-    values = {name: getattr(struct, name) for name in names}
-    for member in members:
+    fields = signature(spec_name(ctype))
+    values = [getattr(struct, name) for name in fields.names]
+    targets = dict(zip(fields.names, values, strict=True))
+    for at, member in fields.singles:
         if member.role == "inline" or ctype.kind == "struct":  # a union's pointer may be none
-            values[member.name] = _target(member, values[member.name], values)
-    return values
+            targets[member.name] = _target(member, values[at])
+    for at, member, _ in fields.arrays:
+        length = fields.needed(member, values) if values[at] else 0
+        if member.in_bytes:
+            targets[member.name] = ffi.buffer(values[at], length) if values[at] else None
+        elif member.role != "address" and member.item.kind != "void":
+            targets[member.name] = [follow(values[at][index]) for index in range(length)]
+    return targets
 
 
-def _target(member: Member, value: Any, values: dict[str, Any]) -> Any:
-    if member.role in ("address", "callback"):
+def _target(member: Member, value: Any) -> Any:
+    if member.role == "address":
         return ffi.cast("void*", value)  # which nobody follows
     if member.role == "chain" and value:
         link = ffi.cast("VkBaseInStructure*", value)
         return ffi.cast(f"{_structs_by_type().get(link.sType, 'VkBaseInStructure')}*", link)[0]
-    if member.length and member.in_bytes:
-        return ffi.buffer(value, member.needed(values)) if value else None
-    if member.length and member.item.kind != "void":
-        return [follow(value[index]) for index in range(member.needed(values) if value else 0)]
     return follow(value)
 
 

@@ -1,70 +1,50 @@
 """Build structs in which nothing points at freed memory."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import ref
 
-from vksteps.binding.library import ffi, generated
-from vksteps.binding.marshal import UNFIT, Member, by_value
-from vksteps.binding.wording import mismatch
+from vksteps.binding.library import ffi
+from vksteps.binding.marshal import UNFIT, by_value
+from vksteps.binding.signatures import Signature, signature
 
-_keep_alive: WeakKeyDictionary[Any, list[Any]] = WeakKeyDictionary()
+_keep_alive: dict[Any, list[Any]] = {}  # by weak reference; a WeakKeyDictionary is slower
 _forever: list[Any] = []
 
 
 @cache
-def layout(struct: str) -> tuple[Any, list[str], list[Member]]:
-    """Return a struct's pointer type, its fields' names, and the fields that are no numbers."""
-    fields = dict(ffi.typeof(struct).fields)
-    members = [Member(fields[row[0]].type, *row) for row in generated.FIELDS[struct]]
-    return ffi.typeof(f"{struct}*"), list(fields), members
+def _plan(struct: str) -> tuple[Signature, Any, bool]:
+    return signature(struct), ffi.typeof(f"{struct}*"), ffi.typeof(struct).kind == "union"
 
 
-def build(struct: str, *given: Any) -> Any:
+def build(struct: str, given: tuple[Any, ...]) -> Any:
     """Build a struct that keeps alive everything that it was built from."""
-    pointer_type, names, members = layout(struct)
-    values = {name: given[index] for index, name in enumerate(names) if given[index] is not None}
+    fields, pointer_type, is_union = _plan(struct)
     keep: list[Any] = []
-    for member in members:
-        if member.name in values:
-            value = values[member.name]
-            try:
-                if member.has_count and member.length not in values:
-                    if count := member.count(value):  # or leave it to another array that shares it
-                        values[member.length] = count
-                    values[member.name] = member.convert(value, member.ctype, keep)
-                else:
-                    values[member.name] = pointer = member.convert(value, member.ctype, keep)
-                    if member.length and pointer:  # an empty list is null, whatever the count
-                        _check_count(member, value, values)
-            except UNFIT as error:
-                raise mismatch(f"{struct}.{member.name}", member.ctype, value, error) from None
-    if len(values) > 1 and pointer_type.item.kind == "union":
-        raise TypeError(f"{struct} is a union, so give only one of {' and '.join(values)}")
+    values = fields.convert(given, keep) if fields.needs_converting else given
+    start: Any = values
+    if is_union:
+        start = {fields.names[at]: values[at] for at, each in enumerate(given) if each is not None}
+        if len(start) > 1:
+            raise TypeError(f"{struct} is a union, so give only one of {' and '.join(start)}")
     try:
-        result = ffi.new(pointer_type, values)[0]
+        result = ffi.new(pointer_type, start)[0]
     except UNFIT:
-        result = _fill(struct, values, dict(zip(names, given, strict=True)))
+        result = _fill(ffi.new(pointer_type)[0], fields, given, values)
     if struct == "VkPipelineShaderStageCreateInfo":
         _forever.append(keep)  # `info.stage = …` copies this struct, and we cannot see it happen
     elif keep:
-        _keep_alive[result] = keep
+        _keep_alive[ref(result, _keep_alive.pop)] = keep
     return result
 
 
-def _check_count(array: Member, value: Any, values: dict[str, Any]) -> None:
-    needed = array.needed(values)
-    if hasattr(needed, "__index__"):  # otherwise the fault is the count's, and `_fill` says so
-        array.check_length(value, values[array.name], needed)
-
-
-def _fill(struct: str, values: dict[str, Any], given: dict[str, Any]) -> Any:
+def _fill(struct: Any, fields: Signature, given: tuple[Any, ...], values: Sequence[Any]) -> Any:
     """Set the fields one by one, so that an error can name the field."""
-    result = ffi.new(f"{struct}*")[0]
-    for name, value in values.items():
+    for at, name in enumerate(fields.names):
         try:
-            setattr(result, name, by_value(value))
+            if given[at] is not None or at in fields.counts:
+                setattr(struct, name, by_value(values[at]))
         except UNFIT as error:
-            ctype = dict(ffi.typeof(struct).fields)[name].type
-            raise mismatch(f"{struct}.{name}", ctype, given[name], error) from None
-    return result
+            raise fields.mismatch(at, given[at], error) from None
+    return struct

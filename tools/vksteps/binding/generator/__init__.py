@@ -3,7 +3,7 @@
 A build does this. A script does it only if it finds them missing, cut short or out of date.
 """
 
-from binascii import crc32
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from vksteps.files import replacing
@@ -13,9 +13,18 @@ MODULE = _HERE.parent / "generated.py"
 STUBS = _HERE.parents[2] / "vulkan-stubs" / "__init__.pyi"  # beside vksteps, so on the same path
 
 
+def package_file(name: str) -> Path:
+    """A file of the `vulkan` package. Importing it would need the Vulkan loader, even to build."""
+    package = PathFinder.find_spec("vulkan")
+    assert package and package.origin
+    return Path(package.origin).with_name(name)
+
+
 def _last_line() -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(_HERE.glob("*.py")))
-    return f"# Made by vksteps.binding.generator {crc32(sources):08x}. Edits are lost.\n"
+    version = package_file("__init__.py")
+    sources = b"".join(path.read_bytes() for path in [version, *sorted(_HERE.glob("*.py"))])
+    checksum = int.from_bytes(sources) % (2**64 - 59)  # by a prime; hashlib is slow to load
+    return f"# Made by vksteps.binding.generator {checksum:016x}. Edits are lost.\n"
 
 
 def generate() -> dict[Path, str]:
@@ -40,3 +49,6 @@ def update() -> None:
         for path, text in generate().items():
             with replacing(path) as scratch:
                 scratch.write_bytes(text.encode())
+        import py_compile
+
+        py_compile.compile(str(MODULE))  # or, with PYTHONDONTWRITEBYTECODE, every script would

@@ -1,14 +1,13 @@
 """Read what the registry says about each function, struct and constant of the `vulkan` package."""
 
 from dataclasses import dataclass
-from importlib.machinery import PathFinder
 from importlib.resources import files
-from pathlib import Path
 import re
 import runpy
 from typing import Any
 from xml.etree import ElementTree
 
+from vksteps.binding.generator import package_file
 from vulkan_object import get_vulkan_object
 
 # The loader exports these extensions' functions beside the core ones, so C calls them directly too.
@@ -23,7 +22,7 @@ class Member:
 
     name: str
     role: str
-    length: str | None  # a Python expression in the other members' names
+    length: str  # of an array: a Python expression in the other members' names
     optional: bool
     type: str  # without const, pointers or array sizes
     depth: int  # of pointers or arrays
@@ -50,10 +49,7 @@ class Api:
 
 
 def read() -> Api:
-    # Importing the package would load the Vulkan loader, which a build does not need.
-    package = PathFinder.find_spec("vulkan")
-    assert package and package.origin
-    ffi = runpy.run_path(str(Path(package.origin).with_name("_vulkancache.py")))["ffi"]
+    ffi = runpy.run_path(str(package_file("_vulkancache.py")))["ffi"]
     types = {name: ffi.typeof(name) for name in ffi.list_types()[0]}
     registry = get_vulkan_object()
     handles = {name for each in registry.handles.values() for name in (each.name, *each.aliases)}
@@ -97,14 +93,14 @@ def _constants(registry: Any, types: dict[str, Any]) -> dict[str, Any]:
 
 
 def _member(api: Api, member: Any, ctype: Any) -> Member:
-    length = member.length and _as_python(member.length, api)
+    length = _as_python(member.length or "", api)
     depth = member.fullType.count("*") + len(member.fixedSizeArray)
     if member.objectType:
         role = "object"
     elif ctype.kind in ("primitive", "enum"):
         role = "number"
     elif ctype.kind in ("struct", "union", "array"):
-        role, length = "inline", None
+        role, length = "inline", ""
     elif ctype.kind == "function":
         role = "callback"
     elif not depth:
@@ -147,7 +143,7 @@ def _command(api: Api, command: Any, ctype: Any) -> Command:
         each.can_be_left_out = True
     by_name = {each.name: each for each in parameters}
     for each in parameters:
-        count = by_name.get(each.length or "")
+        count = by_name.get(each.length)
         if count and count.depth:  # Vulkan writes the count too
             count.role, each.length = "count", f"{count.name}[0]"
         elif count:

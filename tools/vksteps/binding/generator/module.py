@@ -1,5 +1,9 @@
 """Write generated.py: a signature for each function and struct, and the tables behind them."""
 
+from json import dumps
+import re
+
+from vksteps.binding.generator import package_file
 from vksteps.binding.generator.facts import Api, Member
 
 
@@ -10,8 +14,14 @@ def write(api: Api) -> str:
         for name, members in sorted(api.structs.items())
     }
     structure_types = {name: api.constants[each] for name, each in api.structure_types.items()}
+    # To start sooner, leave out the constants that the package has right.
+    source = package_file("_vulkan.py").read_text(encoding="utf-8")
+    has = dict(re.findall(r"^(VK_\w+) = (.*)$", source, re.MULTILINE))
+    unset = [name for name, value in has.items() if value == "None"]
+    functions = re.findall(r"^def ([Vv]k\w+)", source, re.MULTILINE)
     tables = {
-        "CONSTANTS": api.constants,
+        "WITHDRAWN": tuple(dict.fromkeys(unset + functions)),
+        "CONSTANTS": {n: v for n, v in api.constants.items() if has.get(n) != dumps(v)},
         "STRUCTURE_TYPES": structure_types,
         "PARAMETERS": parameters,
         "FIELDS": fields,
@@ -22,14 +32,18 @@ def write(api: Api) -> str:
     for name, command in api.commands.items():
         names = ", ".join(each.name for each in command.parameters)
         lines.append(f"def {name}({_signature(command.parameters)}):")
-        lines.append(f"    return call({name!r}, lib.{name}, {names})")
+        lines.append(f"    return call({name!r}, lib.{name}, ({names},))")
     for name, members in sorted(api.structs.items()):
-        defaults = dict.fromkeys(each.name for each in members)
+        defaults: dict[str, object] = dict.fromkeys(each.name for each in members)
+        if api.types[name].kind == "struct":  # a union has to know which member was given
+            counts = {each.length for each in members}
+            numbers = [each.name for each in members if each.role == "number"]
+            defaults |= {number: 0 for number in numbers if number not in counts}
         if name in structure_types:
             defaults["sType"] = structure_types[name]
         signature = [f"{field}={default}" for field, default in defaults.items()]
         lines.append(f"def {name}(cls, {', '.join(signature)}):")
-        lines.append(f"    return build({name!r}, {', '.join(defaults)})")
+        lines.append(f"    return build({name!r}, ({', '.join(defaults)},))")
     return "\n".join(lines) + "\n"
 
 
@@ -43,5 +57,5 @@ def _signature(parameters: list[Member]) -> str:
     return ", ".join(words)
 
 
-def _rows(members: list[Member]) -> tuple[tuple[str, str, str | None, bool], ...]:
+def _rows(members: list[Member]) -> tuple[tuple[str, str, str, bool], ...]:
     return tuple((each.name, each.role, each.length, each.optional) for each in members)

@@ -8,11 +8,10 @@ from functools import cache
 import hashlib
 from typing import Any
 
-from vksteps.binding.calls import signature
 from vksteps.binding.library import ffi, generated
 from vksteps.binding.marshal import UNFIT, is_handle, spec_name
 from vksteps.binding.printing import contents, follow
-from vksteps.binding.structs import layout
+from vksteps.binding.signatures import signature
 
 LARGEST_DATA = 65536  # all that vkCmdUpdateBuffer may take
 
@@ -45,8 +44,12 @@ def arguments(function: str, given: dict[str, Any]) -> dict[str, Any]:
         return {name: plain(value) for name, value in given.items()}
     plan, copied = signature(function), {}
     values = [given.get(name) for name in plan.names]
-    with suppress(*UNFIT):  # the call itself will say what is wrong
-        values = plan.with_counts(values)
+    for at, member, count in plan.arrays:
+        if count is not None and values[count] is None and values[at] is not None:
+            with suppress(*UNFIT):  # the call itself will say what is wrong
+                values[count] = member.measure(values[at])
+    for at in plan.zero_counts:
+        values[at] = 0 if values[at] is None else values[at]
     for member, value in zip(plan.members, values, strict=True):
         if value is None and member.is_output:
             continue
@@ -110,5 +113,5 @@ def _from_c(value: Any) -> Any:
 
 
 def array_lengths(ctype: Any) -> dict[str, str]:
-    members = layout(spec_name(ctype))[2]
+    members = signature(spec_name(ctype)).members
     return {m.name: m.length for m in members if m.length.endswith("Count")}
