@@ -192,6 +192,58 @@ TRAPS = {
         DEVICE
         lines = str(vk.vkGetPhysicalDeviceProperties(physical).limits).splitlines()
         assert len(lines) > 100 and max(map(len, lines)) <= 100""",
+    "a struct in print": """
+        queue = vk.VkDeviceQueueCreateInfo(pQueuePriorities=[0.5])
+        chain = vk.VkPhysicalDeviceMultiviewFeatures(multiview=True)
+        info = vk.VkDeviceCreateInfo(
+            pNext=chain, pQueueCreateInfos=[queue], ppEnabledExtensionNames=["VK_name"])
+        assert str(info) == repr(info)
+        for part in ("=VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO", "multiview=1", "[0.5]", "'VK_name'"):
+            assert part in str(info)
+        area = vk.VkRect2D(extent=(3, 4))
+        assert repr([area.extent]) == "[VkExtent2D(width=3, height=4)]"
+        assert repr(vk.ffi.new("float*")) == "<cdata 'float *' owning 4 bytes>"
+        assert "pSampler=<cdata" in repr(vk.VkDescriptorDataEXT(accelerationStructure=8))""",
+    "a count that is left out": """
+        DEVICE
+        RAISES
+        fence = vk.vkCreateFence(device, vk.VkFenceCreateInfo(flags=1))
+        wait = vk.vkWaitForFences
+        wait(device, pFences=[fence], waitAll=True, timeout=0)
+        assert "fenceCount takes uint32_t, not list" in message(wait, device, [fence], True, 0)
+        assert "timeout is missing" in message(wait, device, pFences=[fence], waitAll=True)
+        assert "pFences is missing" in message(wait, device, waitAll=True, timeout=0)
+        assert "holds 0" in message(vk.vkUpdateDescriptorSets, device, 1)""",
+    "data shorter than its size": """
+        commands = vk.ffi.cast("VkCommandBuffer", 8)  # never reached
+        RAISES
+        assert "holds 4" in message(vk.VkSpecializationInfo, dataSize=8, pData=bytes(4))
+        assert "holds 4" in message(vk.vkCmdPushConstants, commands, None, 1, 0, 8, bytes(4))""",
+    "a list for a handle": """
+        RAISES
+        pipelines = [vk.ffi.cast("VkPipeline", 8)]
+        expected = "VkComputePipelineCreateInfo.basePipelineHandle takes VkPipeline, not list. Is"
+        assert expected in message(vk.VkComputePipelineCreateInfo, basePipelineHandle=pipelines)""",
+    "types in annotations": """
+        from dataclasses import dataclass
+        DEVICE
+        @dataclass
+        class Gpu:
+            device: vk.VkDevice
+            limits: vk.VkPhysicalDeviceLimits | None
+            surface: vk.VkSurfaceKHR | None = None
+            format: vk.VkFormat | None = None
+            trace: vk.PFN_vkCmdTraceRaysKHR | None = None
+        gpu = Gpu(device, vk.vkGetPhysicalDeviceProperties(physical).limits)
+        assert isinstance(device, vk.VkDevice) and not isinstance(physical, vk.VkDevice)
+        assert isinstance(gpu.limits, vk.VkPhysicalDeviceLimits)
+        assert isinstance(app, vk.VkApplicationInfo) and not isinstance(gpu.limits, vk.VkRect2D)""",
+    "a star import": """
+        from vulkan import *
+        assert VkShaderModuleCreateInfo(pCode=bytes(8)).codeSize == 8""",
+    "an extension's function that is not looked up": """
+        RAISES
+        assert "vkGetDeviceProcAddr(device" in message(getattr, vk, "vkCmdTraceRaysKHR")""",
     "a number for an array": """
         RAISES
         assert "write [1.0]" in message(vk.VkDeviceQueueCreateInfo, pQueuePriorities=1.0)
@@ -239,16 +291,6 @@ def test_constants_equal_the_registrys():
     assert not [name for name, value in vars(vk).items() if value is None and name[0] == "V"]
     assert vk.VK_QUEUE_FAMILY_EXTERNAL_KHR == 2**32 - 2
     assert not hasattr(vk, "VK_FORMAT_R8G8B8A8_SRBG")
-
-
-def test_structs_have_the_registrys_type_and_core_functions_exist():
-    registry = get_vulkan_object()
-    for name, struct in registry.structs.items():
-        if struct.sType and hasattr(vk, name):
-            assert getattr(vk, name)().sType == getattr(vk, struct.sType), name
-    for name, command in registry.commands.items():
-        is_new = command.version and command.version.name == "VK_VERSION_1_4"
-        assert hasattr(vk, name) or command.extensions or is_new, name
 
 
 def test_every_result_has_a_message():

@@ -1,6 +1,6 @@
 """Give every Vulkan result code an exception with a readable message."""
 
-from vksteps.binding.library import ffi, generated, publish, vulkan
+from vksteps.binding.library import ffi, publish, vulkan
 from vksteps.remedies import remedy
 
 MEANINGS = {
@@ -13,14 +13,14 @@ MEANINGS = {
     "VK_PIPELINE_COMPILE_REQUIRED": "the pipeline is not in the cache",
     "VK_ERROR_OUT_OF_HOST_MEMORY": "the computer is out of memory",
     "VK_ERROR_OUT_OF_DEVICE_MEMORY": "the device is out of memory; try a smaller size or count",
-    "VK_ERROR_INITIALIZATION_FAILED": f"the driver could not start. {remedy('driver')}",
+    "VK_ERROR_INITIALIZATION_FAILED": "the driver could not start",
     "VK_ERROR_DEVICE_LOST": "the device was lost: a shader crashed or ran too long, "
     "or the driver was reset",
     "VK_ERROR_MEMORY_MAP_FAILED": "the memory could not be mapped",
-    "VK_ERROR_LAYER_NOT_PRESENT": f"a requested layer could not be loaded. {remedy('layer')}",
+    "VK_ERROR_LAYER_NOT_PRESENT": "a requested layer could not be loaded",
     "VK_ERROR_EXTENSION_NOT_PRESENT": "a requested extension is not offered here",
     "VK_ERROR_FEATURE_NOT_PRESENT": "a requested feature is not offered by this device",
-    "VK_ERROR_INCOMPATIBLE_DRIVER": f"no Vulkan driver was found. {remedy('driver')}",
+    "VK_ERROR_INCOMPATIBLE_DRIVER": "no Vulkan driver was found",
     "VK_ERROR_TOO_MANY_OBJECTS": "too many objects of this kind exist already",
     "VK_ERROR_FORMAT_NOT_SUPPORTED": "the device cannot use this format in this way",
     "VK_ERROR_FRAGMENTED_POOL": "the pool's free space is in pieces that are too small",
@@ -34,13 +34,19 @@ MEANINGS = {
     "VK_ERROR_NATIVE_WINDOW_IN_USE_KHR": "the window already has a swapchain",
     "VK_ERROR_OUT_OF_DATE_KHR": "the window changed, so the swapchain must be rebuilt",
 }
+_MISSING_PARTS = {
+    "VK_ERROR_INITIALIZATION_FAILED": "driver",
+    "VK_ERROR_INCOMPATIBLE_DRIVER": "driver",
+    "VK_ERROR_LAYER_NOT_PRESENT": "layer",
+}
 
 
 def _describe(code: int) -> str:
     name = ffi.typeof("VkResult").elements.get(code, f"result {code}")
     # The remaining codes belong to extensions, and their names are the best description.
     words = name.removeprefix("VK_").removeprefix("ERROR_").replace("_", " ").lower()
-    return f"{name}: {MEANINGS.get(name, words)}"
+    advice = f". {remedy(_MISSING_PARTS[name])}" if name in _MISSING_PARTS else ""
+    return f"{name}: {MEANINGS.get(name, words)}{advice}"
 
 
 class _Exceptions(dict[int, type[Exception]]):
@@ -65,4 +71,3 @@ def repair() -> None:
         if code not in (0, 0x7FFFFFFF):
             publish({name.title().replace("_", ""): exceptions[code]})
     publish({"exception_codes": exceptions})
-    vars(generated).update({n: vars(vulkan)[n] for n in ("VkError", "VkException", "VkTimeout")})

@@ -154,7 +154,8 @@ class Signature:
         if type(error) is not TypeError or is_inside:
             return (TypeError if isinstance(error, Advice) else type(error))(f"{place}: {error}")
         found = spec_name(_typeof(value)) if isinstance(value, _CData) else type(value).__name__
-        return TypeError(f"{place} takes {spec_name(ctype)}, not {found}")
+        hint = ". Is a [0] missing?" if is_handle(ctype) and type(value) is list else ""
+        return TypeError(f"{place} takes {spec_name(ctype)}, not {found}{hint}")
 
 
 def _element(item: Any) -> Any:

@@ -123,9 +123,10 @@ def _member(api: Api, member: Any, ctype: Any) -> Member:
 
 def _is_opaque(api: Api, pointer: Any) -> bool:
     """Whether the registry says nothing of what this points to, as with X11's `Display*`."""
-    is_foreign = pointer.type in api.types and not pointer.type.startswith("Vk")
+    target = api.types.get(pointer.type)
+    is_foreign = target and target.kind == "struct" and not pointer.type.startswith("Vk")
     is_untyped = pointer.type in ("void", "VkBaseOutStructure")
-    return is_foreign or is_untyped or pointer.fullType.startswith("struct ")
+    return bool(is_foreign) or is_untyped or pointer.fullType.startswith("struct ")
 
 
 def _as_python(length: str, api: Api) -> str:

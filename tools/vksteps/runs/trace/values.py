@@ -1,7 +1,5 @@
 """Copy the arguments of a Vulkan call into plain Python data."""
 
-from __future__ import annotations
-
 from collections import Counter
 from contextlib import suppress
 from functools import cache
@@ -16,6 +14,7 @@ from vksteps.binding.signatures import signature
 LARGEST_DATA = 65536  # all that vkCmdUpdateBuffer may take
 
 _names: dict[tuple[str, int], str] = {}
+_latest_names: dict[int, str] = {}  # by address alone
 _counts: Counter[str] = Counter()
 
 
@@ -32,7 +31,7 @@ def name_handle(handle: Any, created: list[str] | None = None, fresh: bool = Fal
     key = (kind, int(ffi.cast("uintptr_t", handle)))
     if fresh or key not in _names:
         _counts[kind] += 1
-        _names[key] = f"{kind}#{_counts[kind]}"
+        _names[key] = _latest_names[key[1]] = f"{kind}#{_counts[kind]}"
         if created is not None:
             created.append(_names[key])
     return _names[key]
@@ -62,14 +61,6 @@ def arguments(function: str, given: dict[str, Any]) -> dict[str, Any]:
             copy = None
         copied[member.name] = copy
     return copied
-
-
-def argument(name: str, value: Any) -> Any:
-    if name in ("pValues", "pData"):
-        return data(value)
-    if name.endswith("Info") and isinstance(value, list | tuple) and len(value) == 1:
-        return plain(value[0])  # the binding takes a struct, or a list of it
-    return plain(value)
 
 
 def plain(value: Any) -> Any:
@@ -105,13 +96,11 @@ def _from_c(value: Any) -> Any:
         fields = contents(value)
         if code := fields.get("pCode"):  # its digest is enough to tell two shaders apart
             fields["pCode"] = hashlib.sha1(code).hexdigest()
+        for _, member in signature(spec_name(ctype)).singles:
+            if member.role == "object":  # an address, which would differ from run to run
+                fields[member.name] = _latest_names.get(fields[member.name])
         return plain(fields)
-    if ctype.kind == "primitive" or ctype.kind == "enum":
+    if ctype.kind in ("primitive", "enum"):
         return int(value)
     target = follow(value)
     return "address" if target is value else plain(target)
-
-
-def array_lengths(ctype: Any) -> dict[str, str]:
-    members = signature(spec_name(ctype)).members
-    return {m.name: m.length for m in members if m.length.endswith("Count")}
