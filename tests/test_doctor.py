@@ -5,9 +5,9 @@ from pathlib import Path
 import re
 import sys
 
+from desktop import virtual_display
 import pytest
 from vksteps.remedies import remedy
-from vksteps.runs.display import virtual_display
 
 DRIVER = next(Path(sys.prefix, "share/vulkan/icd.d").glob("lvp_icd*.json"))
 LAYER = Path(sys.prefix, "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json")
@@ -114,9 +114,37 @@ def test_a_silenced_layer_no_compiler_and_no_glfw(doctor, tmp_path):
         ("darwin", "display", "--output"),
         ("win32", "loader", "graphics card"),
         ("win32", "layer", "Vulkan SDK"),
+        ("win32", "layer", "administrator"),
         ("win32", "compiler", r"py tools\make.py setup"),
     ],
 )
 def test_the_fix_suits_the_system(monkeypatch, system, part, words):
     monkeypatch.setattr(sys, "platform", system)
+    monkeypatch.setattr("vksteps.paths.find_program", lambda name: None)
     assert words in remedy(part) and "sudo" not in remedy(part)
+
+
+@pytest.mark.parametrize(
+    ("in_use", "is_built", "programs", "words"),
+    [
+        (True, True, "make vksteps", "and run `make setup` in"),
+        (True, True, "vksteps", "and run `python3 tools/make.py setup` in"),
+        (False, False, "make vksteps", "run `vksteps setup`"),
+        (False, False, "", "run `python -m vksteps setup`"),
+        (False, True, "vksteps", "use the book's Python"),
+    ],
+)
+def test_the_fix_suits_the_install(monkeypatch, tmp_path, in_use, is_built, programs, words):
+    monkeypatch.setattr("vksteps.setup.places.IN_USE", in_use)
+    monkeypatch.setattr("vksteps.setup.places.STATE", tmp_path)
+    (tmp_path / ("finish.stamp" if is_built else "pip.stamp")).touch()
+    monkeypatch.setattr("vksteps.paths.find_program", lambda name: name in programs.split())
+    assert words in remedy("compiler")
+
+
+def test_every_command_and_script_writes_utf8_where_the_system_would_not(vksteps, tmp_path):
+    windows = {"PYTHONIOENCODING": "cp1252"}
+    assert "내 불칸" in vksteps("start", "01", "내 불칸", env=windows).stdout
+    (tmp_path / "내 불칸/main.py").write_text("print('삼각형')", encoding="utf-8")
+    assert vksteps("run", "내 불칸", env=windows).stdout == "삼각형\n"
+    assert "없음" in vksteps("list", "없음", env=windows).stdout  # an error

@@ -1,59 +1,38 @@
 """`make setup`, with the real installer and a conda channel of tiny packages on loopback."""
 
 from functools import partial
-import hashlib
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-import io
-import json
 import os
+from pathlib import Path
 import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
-import tarfile
 import threading
 import tomllib
 
+from channel import write_channel
 import pytest
 from vksteps.paths import ROOT, find_program
 from vksteps.setup import environment, packages
+from vksteps.setup.progress import SetupError
 
 # Stands in for `python -m pip`: it notes its arguments, and then does as the test says.
-PYTHON = '#!/bin/sh\necho "$@" >> pip.log\neval "$PIP_DOES"\n'
-FILES = {
-    "python": {"bin/python": PYTHON},
-    "shaderc": {"bin/glslc": "whole"},
-}
-
-
-def write_package(folder, spec):
-    name, _, version = re.split(r"(>?=|$)", spec, maxsplit=1)
-    index = {"name": name, "version": version or "1", "build": "0", "build_number": 0}
-    files = FILES.get(name, {})
-    paths = [{"_path": path, "path_type": "hardlink"} for path in files]
-    files = files | {
-        "info/index.json": json.dumps(index),
-        "info/paths.json": json.dumps({"paths": paths, "paths_version": 1}),
-    }
-    archive = folder / f"{name}-{index['version']}-0.tar.bz2"
-    with tarfile.open(archive, "w:bz2") as tar:
-        for path, text in files.items():
-            entry = tarfile.TarInfo(path)
-            entry.size, entry.mode = len(text), 0o755
-            tar.addfile(entry, io.BytesIO(text.encode()))
-    return archive.name, index | {"sha256": hashlib.sha256(archive.read_bytes()).hexdigest()}
+PYTHON = b'#!/bin/sh\necho "$@" >> pip.log\neval "$PIP_DOES"\n'
+FILES = {"python": {"bin/python": PYTHON}, "shaderc": {"bin/glslc": b"whole"}}
 
 
 class Checkout:
     def __init__(self, folder, variables):
         self.folder, self.variables = folder, variables
         self.interrupt_at = None
+        self.options = ["-S"]  # a Python with no packages
 
     def make(self, target="setup", **variables):
         self.process = subprocess.Popen(
-            [sys.executable, "tools/make.py", target],
+            [sys.executable, *self.options, "tools/make.py", target],
             cwd=self.folder,
             env=os.environ | self.variables | variables,
             stdout=subprocess.PIPE,
@@ -80,18 +59,14 @@ class Checkout:
 def checkout(tmp_path):
     folder, channel = tmp_path / "my book", tmp_path / "channel"
     shutil.copytree(ROOT / "tools/vksteps/setup", folder / "tools/vksteps/setup")
-    shutil.copy(ROOT / "tools/vksteps/__init__.py", folder / "tools/vksteps")
-    for name in ["tools/make.py", "pyproject.toml", *packages.REQUIREMENTS.values()]:
+    code = ["tools/make.py", "tools/vksteps/__init__.py", "tools/vksteps/paths.py"]
+    for name in [*code, "pyproject.toml", *packages.REQUIREMENTS.values()]:
         shutil.copy(ROOT / name, folder / name)
     (folder / ".conda/bootstrap").mkdir(parents=True)
     installer = max(environment.STATE.glob("py-rattler-*"))  # `make` put it there
     (folder / environment.INSTALLER.relative_to(ROOT)).symlink_to(installer)
 
-    (channel / "noarch").mkdir(parents=True)
-    specs = packages.conda_packages(["read", "test"])
-    index = dict(write_package(channel / "noarch", spec) for spec in specs)
-    repodata = {"info": {"subdir": "noarch"}, "packages": index}
-    (channel / "noarch/repodata.json").write_text(json.dumps(repodata))
+    write_channel(channel, FILES)
 
     class Handler(SimpleHTTPRequestHandler):
         def do_GET(self):
@@ -137,7 +112,8 @@ def test_the_browser_comes_with_the_tests_and_then_stays(checkout):
     checkout.parts()
     assert not has_browser()
     assert checkout.parts("test") == [2, 3]
-    assert "requirements-test.txt" in checkout.pip_calls()[-1]
+    asked = re.search("--requirement=(.*)", checkout.pip_calls()[-1])[1]
+    assert "pytest==" in Path(asked).read_text("utf-8")
     assert checkout.parts() == []
     assert has_browser()
 
@@ -207,26 +183,83 @@ def test_a_silent_server_is_given_up_on(checkout):
 
 def test_no_network_for_pip_says_what_to_do(checkout, dead_address):
     (checkout.folder / environment.INSTALLER.relative_to(ROOT)).unlink()
+    checkout.options = []
     only = {"PIP_CONFIG_FILE": os.devnull, "PIP_EXTRA_INDEX_URL": "", "PIP_FIND_LINKS": ""}
     status, output = checkout.make(PIP_INDEX_URL=dead_address, PIP_RETRIES="0", **only)
     assert status == 1
     assert "py-rattler" in output and "check your connection" in output
 
 
+def test_a_failed_solve_blames_no_network_and_spoils_no_other_target(checkout, tmp_path):
+    write_channel(tmp_path / "channel", FILES, depends={"firefox": ["__glibc >=99"]})
+    status, output = checkout.make("test")
+    assert status == 1 and "__glibc >=99" in output and "Vulkan SDK" in output
+    assert "network" not in output and "proxy" not in output
+    assert checkout.parts() == [2, 3]
+
+
+def test_a_folder_name_that_the_output_cannot_hold(checkout):
+    checkout.folder = checkout.folder.rename(checkout.folder.with_name("내 책"))
+    status, output = checkout.make(PYTHONIOENCODING="cp1252")
+    assert status == 0 and "내 책/.conda/commands" in output
+
+
+def test_a_checkout_with_crlf_needs_no_second_install(checkout):
+    checkout.parts()
+    for name in ("requirements.txt", "pyproject.toml"):
+        path = checkout.folder / name
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert checkout.parts() == []
+
+
+@pytest.fixture
+def packages_on(monkeypatch):
+    """packages_on("Linux x86_64 glibc-2.36"). A Mac's third word is its kernel's version."""
+
+    def ask(description):
+        system, machine, detail = description.split()
+        monkeypatch.setattr("platform.system", lambda: system)
+        monkeypatch.setattr("platform.machine", lambda: machine)
+        monkeypatch.setattr("platform.release", lambda: detail)
+        monkeypatch.setattr("platform.libc_ver", lambda: detail.split("-"))
+        monkeypatch.setattr("sysconfig.get_platform", lambda: detail)
+        return " ".join(packages.conda_packages(["read", "test"]))
+
+    return ask
+
+
 @pytest.mark.parametrize(
-    ("system", "machine", "present", "absent"),
+    ("system", "present", "absent"),
     [
-        ("Linux", "x86_64", "xorg-xvfb-server", "moltenvk"),
-        ("Linux", "aarch64", "mesa-lavapipe", "vulkan-validation-layers"),
-        ("Darwin", "arm64", "moltenvk", "xorg"),
-        ("Windows", "AMD64", "vulkan-validation-layers", "xorg"),
+        ("Linux x86_64 glibc-2.28", "lavapipe layers xvfb firefox", "moltenvk"),
+        ("Linux aarch64 glibc-2.36", "lavapipe", "layers firefox"),
+        ("Darwin arm64 23.6.0", "moltenvk layers", "lavapipe xorg firefox"),
+        ("Darwin x86_64 24.0.0", "moltenvk layers lavapipe", "xorg firefox"),
+        ("Windows AMD64 win-amd64", "layers lavapipe", "xorg firefox"),
+        ("Windows ARM64 win-amd64", "layers lavapipe", "xorg firefox"),
     ],
 )
-def test_each_system_asks_for_its_own_packages(monkeypatch, system, machine, present, absent):
-    monkeypatch.setattr("platform.system", lambda: system)
-    monkeypatch.setattr("platform.machine", lambda: machine)
-    specs = " ".join(packages.conda_packages(["read", "test"]))
-    assert present in specs and absent not in specs
+def test_each_system_asks_only_for_what_it_can_have(packages_on, system, present, absent):
+    specs = packages_on(system)
+    assert [name for name in f"{present} {absent}".split() if name in specs] == present.split()
+
+
+@pytest.mark.parametrize(
+    ("system", "words"),
+    [
+        ("Darwin arm64 22.6.0", "macOS 14.*Vulkan SDK"),
+        ("Windows ARM64 win-arm64", "Arm.*64-bit"),
+        ("Windows AMD64 win32", "32-bit.*64-bit"),
+        ("Linux x86_64 glibc-2.17", "2.28.*glibc 2.17.*Instead"),
+        ("Linux x86_64 glibc-2.9", "glibc 2.9"),
+        ("Linux x86_64 -", "musl.*Instead"),
+        ("Linux armv7l glibc-2.36", "Linux on armv7l.*Instead"),
+        ("FreeBSD amd64 -", "FreeBSD.*Instead"),
+    ],
+)
+def test_a_system_with_no_builds_is_named_with_what_to_do(packages_on, system, words):
+    with pytest.raises(SetupError, match=f"(?s){words}"):
+        packages_on(system)
 
 
 def test_requirements_name_what_the_wheel_depends_on():

@@ -3,38 +3,39 @@
 all     set up, run every chapter and build the site (the default)
 setup   only build the environment in .conda/
 site    build the site
-test    lint, check types and run the tests
+test    lint, check types and run the tests; where those cannot run, tests/walkthrough.py
 bench   run the benchmark
 """
 
 import os
-import shlex
 import subprocess
 import sys
 
-from vksteps.setup.environment import COMMANDS, PREFIX, PROGRAMS, PYTHON, ROOT, SetupError, set_up
+from vksteps.paths import ROOT
+from vksteps.setup.environment import set_up
+from vksteps.setup.packages import can_run_tests
+from vksteps.setup.places import PYTHON
+from vksteps.setup.progress import SetupError, write_utf8
+from vksteps.setup.use import say_how_to_go_on
 
-
-def python(*args: str) -> None:
-    """Run the environment's Python, and stop if it fails."""
-    sys.stdout.flush()
-    if subprocess.run([str(PYTHON), *args], cwd=ROOT).returncode:
-        sys.exit(1)
-
-
-def say_how_to_go_on() -> None:
-    if sys.platform == "win32":
-        folders = f"{PREFIX};{PROGRAMS};".replace("'", "''")
-        command = f"$env:Path = '{folders}' + $env:Path"
-    else:
-        command = f'export PATH={shlex.quote(str(COMMANDS))}:"$PATH"'
-    print(f"\nTo use `vksteps` and its `python` in this terminal:\n  {command}")
-    print("Then try `vksteps list`, or `vksteps start 01 my-vulkan` to type along.")
+WORKERS = (os.cpu_count() or 1) + 1  # one is often waiting for a window or a lock
+SUITE = [
+    ["-m", "ruff", "check"],
+    ["-m", "ruff", "format", "--check"],
+    ["-c", "from importlinter.cli import lint_imports_command as lint; lint()"],
+    ["tools/typecheck.py"],
+    ["-m", "pytest", f"--numprocesses={WORKERS}", "--dist=worksteal"],
+]
+# What the environment's Python runs, for each target that does no more than that.
+STEPS = {
+    "site": [["-m", "vksteps", "site"]],
+    "test": SUITE if can_run_tests() else [["tests/walkthrough.py"]],
+    "bench": [["-m", "bench"]],
+}
 
 
 def run_and_build() -> None:
     """Both at once, since each leaves cores idle. A chapter that fails does not cost the book."""
-    sys.stdout.flush()
     vksteps = [str(PYTHON), "-m", "vksteps"]
     with subprocess.Popen(
         [*vksteps, "site"], cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
@@ -42,55 +43,37 @@ def run_and_build() -> None:
         failed = subprocess.run([*vksteps, "run"], cwd=ROOT).returncode
         print("\n== The book", flush=True)
         for line in site.stdout or ():
-            sys.stdout.buffer.write(line)
-            sys.stdout.flush()
+            print(line.decode(errors="replace").rstrip(), flush=True)
     say_how_to_go_on()
     if failed or site.returncode:
         sys.exit(f"\n{'A chapter' if failed else 'Building the book'} failed; the reason is above.")
 
 
 def make(target: str) -> None:
-    set_up(target if target in ("test", "bench") else "read")
+    set_up(target if target == "bench" or STEPS.get(target) is SUITE else "read")
+    # The many runs would each compile the same modules again, and spin NumPy's idle threads.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if target != "bench":
-        # Hundreds of runs import NumPy, whose idle threads would spin on the other cores.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if target == "setup":
-        print("The environment in .conda/ is ready.")
         say_how_to_go_on()
-    elif target == "site":
-        python("-m", "vksteps", "site")
     elif target == "all":
         run_and_build()
-    elif target == "test":
-        python("-m", "ruff", "check")
-        python("-m", "ruff", "format", "--check")
-        python("-c", "from importlinter.cli import lint_imports_command as lint; lint()")
-        python("tools/typecheck.py")
-        workers = (os.cpu_count() or 1) + 1  # one is often waiting for a window or a lock
-        python("-m", "pytest", f"--numprocesses={workers}", "--dist=worksteal")
-    elif target == "bench":
-        python("-m", "bench")
-
-
-def main() -> None:
-    target = " ".join(sys.argv[1:]) or "all"
-    if target in ("help", "--help", "-h"):
-        print(__doc__)
-        return
-    if target not in ("all", "setup", "site", "test", "bench"):
-        sys.exit(f"There is no target {target!r}. Choose all, setup, site, test or bench.")
-    # The first two would point the environment's Python at the packages of another.
-    # The last would have each of the many runs compile the same modules again.
-    for name in ("PYTHONHOME", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE"):
-        os.environ.pop(name, None)
-    try:
-        make(target)
-    except SetupError as error:
-        sys.exit(f"\n{error}")
-    except KeyboardInterrupt:
-        print("\nInterrupted. Run the same command again to go on.", file=sys.stderr)
-        sys.exit(130)
+    elif any(subprocess.call([str(PYTHON), *args], cwd=ROOT) for args in STEPS[target]):
+        sys.exit(1)
 
 
 if __name__ == "__main__":
-    main()
+    write_utf8()
+    target = " ".join(sys.argv[1:]) or "all"
+    try:
+        if target in ("help", "--help", "-h"):
+            print(__doc__)
+        elif target in ("all", "setup", *STEPS):
+            make(target)
+        else:
+            sys.exit(f"There is no target {target!r}. Choose all, setup, site, test or bench.")
+    except SetupError as error:
+        sys.exit(f"\n{error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

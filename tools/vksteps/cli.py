@@ -10,6 +10,8 @@ import sys
 
 from vksteps.book import Book, BookError, Chapter, Files
 from vksteps.book.manifest import load_book
+from vksteps.setup import places
+from vksteps.setup.progress import SetupError, write_utf8
 
 Command = Callable[[Book, argparse.Namespace], int]
 
@@ -99,6 +101,13 @@ def doctor(book: Book, args: argparse.Namespace) -> int:
     return doctor.main()
 
 
+def setup(book: Book, args: argparse.Namespace) -> int:
+    from vksteps.setup.use import choose
+
+    choose()
+    return 0
+
+
 def carry(book: Book, args: argparse.Namespace) -> int:
     from vksteps.steps.carry import carry
 
@@ -160,6 +169,7 @@ def make_parser() -> argparse.ArgumentParser:
     sub.add_argument("--serve", action="store_true", help="serve it, and rebuild on each save")
     sub.add_argument("--port", type=int, default=8000)
 
+    add(setup, "install a Vulkan driver, the validation layer and glslc, for these commands")
     add(doctor, "check this machine's Vulkan set-up, and say how to fix it")
 
     for command, summary in [
@@ -186,6 +196,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    write_utf8()
     split = words.index("--") if "--" in words else len(words)
     parser = make_parser()
     args, unknown = parser.parse_known_args(words[:split], argparse.Namespace(command=None))
@@ -197,10 +208,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     try:
         command: Command = args.command
+        if command is not setup and not places.IN_USE and places.CHOSEN.exists():
+            from vksteps.setup.use import hand_over
+
+            return hand_over(words)
         return command(load_book(args.book and args.book.resolve()), args)
     except BrokenPipeError:  # as from `vksteps diff 03 | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (BookError, OSError) as error:
+    except (BookError, SetupError, OSError) as error:
         print(error, file=sys.stderr)
     except KeyboardInterrupt:
         return 130

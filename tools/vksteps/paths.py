@@ -1,16 +1,25 @@
-"""Where the book and the programs are, and where results are cached."""
+"""Where the book and the programs are, and where results are cached. Set-up imports this too."""
+
+from __future__ import annotations
 
 import os
 from pathlib import Path
 import sys
 
-from platformdirs import user_cache_path
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the book inside the package; in a clone it is two folders up.
+IS_CLONE = not (PACKAGE / "content").is_dir()
+ROOT = PACKAGE.parents[1] if IS_CLONE else PACKAGE / "content"
+CACHE: Path
 
-_PACKAGE = Path(__file__).resolve().parent
 
-# A wheel carries the book inside the package; in a checkout it is two folders up.
-ROOT = _PACKAGE / "content" if (_PACKAGE / "content").is_dir() else _PACKAGE.parents[1]
-CACHE = Path(os.environ.get("VKSTEPS_CACHE") or user_cache_path("vksteps"))
+def __getattr__(name: str) -> Path:
+    """Find CACHE when it is first wanted: set-up runs before platformdirs is installed."""
+    if name != "CACHE":
+        raise AttributeError(name)
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("VKSTEPS_CACHE") or user_cache_path("vksteps"))
 
 
 def find_program(name: str) -> str | None:

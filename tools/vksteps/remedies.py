@@ -1,4 +1,4 @@
-"""What to do, on this operating system, when a part of the Vulkan stack is missing."""
+"""What to do when a part of the Vulkan stack is missing, on this system and with this install."""
 
 import os
 import sys
@@ -12,11 +12,8 @@ _PACKAGES = {
     "compiler": ("glslc", "glslc", "shaderc"),
     "xvfb": ("xvfb", "xorg-x11-server-Xvfb", "xorg-server-xvfb"),
 }
-
 _SDK = "install the Vulkan SDK from vulkan.lunarg.com"
 _GPU_DRIVER = "install your graphics card's current driver"
-_OFFSCREEN = "pass --output picture.png"
-
 # Variables that narrow the loader's search, and so can hide a part that is installed.
 _OVERRIDES = {
     "driver": (
@@ -30,28 +27,48 @@ _OVERRIDES = {
 
 
 def remedy(part: str) -> str:
-    """Return the fix for a missing loader, driver, layer, compiler, display, xvfb or package."""
+    """Return the fix for a missing loader, driver, layer, compiler, display or package."""
     overrides = [name for name in _OVERRIDES.get(part, ()) if name in os.environ]
     fixes = [f"unset {' and '.join(overrides)}"] if overrides else []
     return f"To fix it, {', or '.join(fixes + _fixes(part))}."
 
 
 def _fixes(part: str) -> list[str]:
-    setup = "py tools\\make.py setup" if sys.platform == "win32" else "make setup"
-    bundled = f"run `{setup}` and use the Python in .conda/"
-    if os.path.basename(sys.prefix) == ".conda":
-        bundled = f"delete .conda/ and run `{setup}`"
+    from vksteps.paths import IS_CLONE, ROOT
+    from vksteps.setup.places import IN_USE
+
+    if part == "display":
+        return [
+            "run it on a desktop or with `vksteps run YOUR_FOLDER`",
+            "pass --output picture.png",
+        ]
+    bundled = _bundled_fix()
     if part == "package":
-        return ["run `pip install -r requirements.txt`", bundled]
-    if sys.platform not in ("darwin", "win32"):
-        if part == "display":
-            return ["run it on a desktop or with `vksteps run YOUR_FOLDER`", _OFFSCREEN]
-        return [_GPU_DRIVER] * (part == "driver") + [bundled, _install(part)]
-    if part in ("display", "xvfb"):
-        return ["run it from a desktop session", _OFFSCREEN]
+        clone = f"run `pip install -r requirements.txt` in {ROOT}"
+        return [bundled] if IN_USE else [bundled, clone if IS_CLONE else "install vksteps again"]
     if sys.platform == "darwin":
         return [bundled, f"{_SDK} and source its setup-env.sh"]
-    return [_GPU_DRIVER if part in ("loader", "driver") else _SDK, bundled]
+    if sys.platform != "win32":
+        return [bundled, _install(part), *([_GPU_DRIVER] if part == "driver" else [])]
+    fixes = [bundled, _GPU_DRIVER if part in ("loader", "driver") else _SDK]
+    if IN_USE and part in _OVERRIDES:  # the loader ignores an administrator's variables
+        return ["use a terminal that is not an administrator's", *fixes]
+    return fixes
+
+
+def _bundled_fix() -> str:
+    from vksteps.paths import IS_CLONE, ROOT, find_program
+    from vksteps.setup.places import IN_USE, PREFIX, PYTHON, STATE
+
+    setup = "`vksteps setup`" if find_program("vksteps") else "`python -m vksteps setup`"
+    if IN_USE and IS_CLONE:  # the command goes with the environment
+        make = "make" if find_program("make") else "python3 tools/make.py"
+        make = "py tools\\make.py" if sys.platform == "win32" else make
+        setup = f"`{make} setup` in {ROOT}"
+    if IN_USE:
+        return f"delete {PREFIX} and run {setup}"
+    is_built = (STATE / "finish.stamp").exists()
+    return f"use the book's Python, {PYTHON}" if is_built else f"run {setup}"
 
 
 def _install(part: str) -> str:

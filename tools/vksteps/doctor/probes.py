@@ -4,7 +4,6 @@ Each runs in a process of its own, since a broken driver takes the process with 
 it found as one line of JSON, or exits with the cause.
 """
 
-from collections.abc import Callable
 from importlib import import_module, metadata
 import json
 from pathlib import Path
@@ -13,9 +12,11 @@ import sys
 from typing import Any
 
 from vksteps.paths import find_program
+from vksteps.remedies import remedy
+from vksteps.runs.display import has_display
 
 LAYER = "VK_LAYER_KHRONOS_validation"
-Found = dict[str, Any]
+BINDING = "1.3.275.1"
 
 
 def load_vulkan() -> Any:
@@ -23,15 +24,20 @@ def load_vulkan() -> Any:
     return import_module("vulkan")
 
 
-def split_version(version: int) -> list[int]:
-    return [version >> 22 & 0x7F, version >> 12 & 0x3FF, version & 0xFFF]
+def dotted(version: int) -> str:
+    return f"{version >> 22 & 0x7F}.{version >> 12 & 0x3FF}.{version & 0xFFF}"
 
 
 def loaded_file(name: str) -> str:
-    """Return which copy of a library this process has loaded. Only Linux tells."""
+    """Return which copy of a library this process has loaded. macOS does not tell."""
+    if sys.platform == "win32":
+        from _winapi import GetModuleFileName
+        from ctypes import WinDLL
+
+        return GetModuleFileName(WinDLL("vulkan-1" if name == "vulkan" else name)._handle)
     maps = Path("/proc/self/maps")
     lines = maps.read_text(errors="replace").splitlines() if maps.exists() else []
-    return next((line.split(maxsplit=5)[5] for line in lines if f"/{name}." in line), "")
+    return next((line.split(maxsplit=5)[5] for line in lines if f"/lib{name}." in line), "")
 
 
 def create_instance(vk: Any, extensions: list[str], **fields: Any) -> Any:
@@ -44,22 +50,25 @@ def create_instance(vk: Any, extensions: list[str], **fields: Any) -> Any:
     return vk.vkCreateInstance(info, None)
 
 
-def packages() -> Found:
+def packages() -> str:
     for module in ("cffi", "numpy", "PIL.Image"):
         import_module(module)
-    return {name: metadata.version(name) for name in ("vulkan", "numpy", "glfw")}
+    if metadata.version("vulkan") != BINDING:
+        sys.exit(f"vulkan is {metadata.version('vulkan')}, and the chapters need {BINDING}.")
+    return ", ".join(f"{name} {metadata.version(name)}" for name in ("vulkan", "numpy", "glfw"))
 
 
-def loader() -> Found:
+def loader() -> str:
     vk = load_vulkan()
     try:
-        version = split_version(vk.vkEnumerateInstanceVersion())
+        version = vk.vkEnumerateInstanceVersion()
     except AttributeError:  # the call came with 1.1
-        version = [1, 0, 0]
-    return {"version": version, "file": loaded_file("libvulkan")}
+        version = vk.VK_API_VERSION_1_0
+    text = f"{dotted(version)}  {loaded_file('vulkan')}".strip()
+    return text if version >= vk.VK_API_VERSION_1_3 else sys.exit(f"{text} is older than 1.3.")
 
 
-def devices() -> Found:
+def devices() -> list[dict[str, Any]]:
     vk = load_vulkan()
     found = []
     for physical in vk.vkEnumeratePhysicalDevices(create_instance(vk, [])):
@@ -69,12 +78,13 @@ def devices() -> Found:
         device = vk.vkCreateDevice(physical, vk.VkDeviceCreateInfo(pQueueCreateInfos=[queue]), None)
         vk.vkDestroyDevice(device, None)
         cpu = properties.deviceType == vk.VK_PHYSICAL_DEVICE_TYPE_CPU
-        version = split_version(properties.apiVersion)
-        found.append({"name": properties.deviceName, "version": version, "cpu": cpu})
-    return {"devices": found}
+        usable = properties.apiVersion >= vk.VK_API_VERSION_1_3
+        text = f"{properties.deviceName}, Vulkan {dotted(properties.apiVersion)}"
+        found.append({"text": text, "usable": usable, "cpu": cpu})
+    return found
 
 
-def layer() -> Found:
+def validation() -> str:
     """Make a harmless mistake, and see whether the layer reports it."""
     vk = load_vulkan()
     listed = [each for each in vk.vkEnumerateInstanceLayerProperties() if each.layerName == LAYER]
@@ -100,11 +110,13 @@ def layer() -> Found:
         sys.exit("It is listed, but its library does not load.")
     if not messages:
         sys.exit("It loads, but let a planted mistake pass. Are its settings overridden?")
-    file = loaded_file("libVkLayer_khronos_validation")
-    return {"version": split_version(listed[0].specVersion), "file": file}
+    text = f"{dotted(listed[0].specVersion)}  {loaded_file('VkLayer_khronos_validation')}".strip()
+    if listed[0].specVersion < vk.VK_MAKE_API_VERSION(0, 1, 4, 0):
+        text += f"\nIt works, but misses some mistakes that the book shows. {remedy('layer')}"
+    return text
 
 
-def compiler() -> Found:
+def compiler() -> str:
     glslc = find_program("glslc")
     if glslc is None:
         sys.exit("glslc was not found.")
@@ -113,19 +125,19 @@ def compiler() -> Found:
     if result.returncode or not result.stdout:
         reason = " ".join(result.stderr.decode(errors="replace").split())
         sys.exit(f"{glslc} cannot compile an empty shader. {reason}")
-    return {"file": glslc}
+    return glslc
 
 
-def glfw_version() -> Found:
-    import glfw
-
-    return {"version": glfw.get_version()}
+def glfw_version() -> str:
+    return ".".join(map(str, import_module("glfw").get_version()))
 
 
-def window() -> Found:
+def window() -> str:
     vk = load_vulkan()
     import glfw
 
+    if not has_display():
+        import_module("vksteps.runs.trace.window").Window().hide(glfw)
     glfw.ERROR_REPORTING = "raise"
     glfw.init()
     glfw.window_hint(glfw.CLIENT_API, glfw.NO_API)
@@ -141,16 +153,18 @@ def window() -> Found:
         families = range(len(vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)))
         if any(supports(physical, family, surface[0]) for family in families):
             names.append(vk.vkGetPhysicalDeviceProperties(physical).deviceName)
-    return {"devices": names}
+    if not names:
+        sys.exit("It opens, but no device can draw to it.")
+    note = "" if has_display() else "\nThere is no display, so `vksteps run` uses a virtual window."
+    return f"drawn by {'; '.join(names)}{note}"
 
 
-PROBES: dict[str, Callable[[], Found]] = {
-    probe.__name__: probe
-    for probe in (packages, loader, devices, layer, compiler, glfw_version, window)
+PROBES = {"GLFW": glfw_version} | {
+    probe.__name__: probe for probe in (packages, loader, devices, validation, compiler, window)
 }
 
 if __name__ == "__main__":
     try:
-        print(f"\n{json.dumps(PROBES[sys.argv[1]]())}", flush=True)
+        print(f"\n{json.dumps({'found': PROBES[sys.argv[1]]()})}", flush=True)
     except Exception as error:
         sys.exit(" ".join(str(error).split()) or repr(error))

@@ -1,4 +1,4 @@
-"""Build .conda/. This runs on whatever Python the reader has: 3.9 or later, with no packages."""
+"""Build the bundled environment, on whatever Python the reader has: 3.9 or later, no packages."""
 
 import sys
 

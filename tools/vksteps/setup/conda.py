@@ -1,9 +1,8 @@
-"""Install conda packages: python -m vksteps.setup.conda PREFIX [--repair] PACKAGE...
+"""Install conda packages: python -m vksteps.setup.conda PREFIX add|repair PACKAGE...
 
 This is a process of its own, so that Ctrl-C stops py-rattler's threads at once.
 """
 
-import argparse
 import asyncio
 import os
 import signal
@@ -11,7 +10,9 @@ import sys
 import time
 
 import rattler
-from vksteps.setup.progress import show
+from rattler.exceptions import SolverError
+from vksteps.setup.environment import NO_SOLUTION
+from vksteps.setup.progress import say, show
 
 # py-rattler itself would wait for ever on a connection that has gone silent.
 PATIENCE = float(os.environ.get("VKSTEPS_TIMEOUT") or 90)
@@ -50,35 +51,27 @@ async def install(prefix: str, packages: list[str], repair: bool, progress: Prog
     system = rattler.VirtualPackage.detect()
     records = await rattler.solve([channel], packages, virtual_packages=system)
     megabytes = sum(record.size or 0 for record in records) / 1e6
-    print(f"      {len(records)} packages, {megabytes:.0f} MB in all", flush=True)
+    show("")
+    say(f"      {len(records)} packages, {megabytes:.0f} MB in all")
     again = {record.name.normalized for record in records} if repair else None
     await rattler.install(records, prefix, reinstall_packages=again, reporter=progress)
 
 
-async def supervise(prefix: str, packages: list[str], repair: bool) -> int:
+async def supervise(prefix: str, mode: str, *packages: str) -> int:
     progress = Progress()
-    work = asyncio.create_task(install(prefix, packages, repair, progress))
+    work = asyncio.create_task(install(prefix, list(packages), mode == "repair", progress))
     while not work.done() and time.monotonic() - progress.last_news < PATIENCE:
         show(progress.describe())
         await asyncio.wait([work], timeout=0.2)
     show("")
     error = work.exception() if work.done() else f"The server was silent for {PATIENCE:g} s."
-    if error:
-        print(error, file=sys.stderr, flush=True)
-    return 1 if error else 0
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("prefix")
-    parser.add_argument("packages", nargs="+")
-    parser.add_argument("--repair", action="store_true")
-    args = parser.parse_args()
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    loop = asyncio.new_event_loop()
-    status = loop.run_until_complete(supervise(args.prefix, args.packages, args.repair))
-    os._exit(status)  # py-rattler's threads can crash an orderly shutdown of Python
+    if not error:
+        return 0
+    say(error)
+    return NO_SOLUTION if isinstance(error, SolverError) else 1
 
 
 if __name__ == "__main__":
-    main()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # py-rattler's threads can crash an orderly shutdown of Python.
+    os._exit(asyncio.new_event_loop().run_until_complete(supervise(*sys.argv[1:])))

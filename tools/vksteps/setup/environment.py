@@ -1,4 +1,4 @@
-"""Bring .conda/ up to date, doing only the parts whose inputs changed.
+"""Bring the bundled environment up to date, doing only the parts whose inputs changed.
 
 Each part has a stamp that holds the inputs it last finished with. While it works, its stamp is
 empty, so that the next run knows to repair what an interruption left half written.
@@ -15,60 +15,58 @@ import sys
 import tempfile
 from typing import IO
 
-from vksteps.setup.packages import RATTLER, REQUIREMENTS, conda_packages
+from vksteps.paths import IS_CLONE, PACKAGE, ROOT
+from vksteps.setup.packages import OWN_SDK, PYTHON_VERSION, RATTLER, REQUIREMENTS, conda_packages
+from vksteps.setup.places import COMMANDS, PREFIX, PROGRAMS, PYTHON, STATE, WINDOWS
 from vksteps.setup.progress import SetupError, part, pip_install
 
-__all__ = ["COMMANDS", "PREFIX", "PROGRAMS", "PYTHON", "ROOT", "SetupError", "set_up"]
-
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[2]
-PREFIX = ROOT / ".conda"
-PROGRAMS = PREFIX / ("Scripts" if sys.platform == "win32" else "bin")
-PYTHON = PREFIX / ("python.exe" if sys.platform == "win32" else "bin/python")
-COMMANDS = PREFIX / "commands"  # for the reader's PATH, where bin/ would hide system programs
-STATE = PREFIX / "bootstrap"
 INSTALLER = STATE / RATTLER.replace("==", "-")
+SITE = PREFIX / ("Lib" if WINDOWS else f"lib/python{PYTHON_VERSION}") / "site-packages"
+STARTUP = PACKAGE / "setup/windows_startup.py"
 PIP_ZIPAPP = "https://bootstrap.pypa.io/pip/pip.pyz"
+NO_SOLUTION = 3  # the exit status of conda.py
 
 
-def set_up(purpose: str) -> None:
+def set_up(purpose: str = "read") -> None:
     """Install what `purpose` needs, and keep what earlier purposes needed."""
+    for name in ("PYTHONHOME", "PYTHONPATH"):  # these would bring another Python's packages
+        os.environ.pop(name, None)
+    earlier = [name for name in REQUIREMENTS if (STATE / f"wanted-{name}").exists()]
+    purposes = sorted({"read", purpose, *earlier})
+    packages = conda_packages(purposes)
+    wanted = "\n".join((ROOT / REQUIREMENTS[name]).read_text("utf-8-sig") for name in purposes)
+    if IS_CLONE:  # pip installs the project itself, so has to hear of a change to it
+        project = (ROOT / "pyproject.toml").read_text("utf-8")
+    else:  # _link_package takes pip's place
+        project, wanted = "", wanted.replace("--editable .", "")
     try:
         STATE.mkdir(parents=True, exist_ok=True)
-        (STATE / f"wanted-{purpose}").touch()
+        with open(STATE / "lock", "a") as lock:
+            _wait_for(lock)
+            _update("conda", packages, lambda repair: _install_conda(packages, repair))
+            _update("pip", [packages, wanted, project], lambda repair: _install_pip(wanted, repair))
+            # The file's time changes with each install of the package.
+            _update("finish", [packages, PACKAGE, STARTUP.stat().st_mtime], lambda _: _finish())
+            (STATE / f"wanted-{purpose}").touch()
     except OSError as error:
         raise SetupError(f"Set-up cannot write to {PREFIX}: {error.strerror}.") from None
-    purposes = [
-        name for name in REQUIREMENTS if name == "read" or (STATE / f"wanted-{name}").exists()
-    ]
-    packages = conda_packages(purposes)
-    files = [REQUIREMENTS[name] for name in purposes]
-    texts = [(ROOT / name).read_bytes() for name in [*files, "pyproject.toml"]]
-    with open(STATE / "lock", "w") as lock:
-        _wait_for(lock)
-        _update("conda", packages, lambda repair: _install_conda(packages, repair))
-        _update("pip", [packages, texts], lambda repair: _install_pip(files, repair))
-        if sys.platform != "win32":
-            _link_commands()
-
-
-def _link_commands() -> None:
-    COMMANDS.mkdir(exist_ok=True)
-    for name in ("python", "pip", "vksteps"):
-        with suppress(FileExistsError):
-            (COMMANDS / name).symlink_to(f"../bin/{name}")
 
 
 def _wait_for(lock: IO[str]) -> None:
     """Let a set-up that is running in another terminal finish first."""
-    if sys.platform != "win32":
-        import fcntl
+    if sys.platform == "win32":
+        import msvcrt
 
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        while True:
+            with suppress(OSError):  # after each ten seconds of waiting
+                return msvcrt.locking(lock.fileno(), msvcrt.LK_LOCK, 1)
+    import fcntl
+
+    fcntl.flock(lock, fcntl.LOCK_EX)
 
 
 def _update(name: str, inputs: object, install: Callable[[bool], None]) -> None:
-    # Installed files hold the folder's path, so a moved checkout needs the repair too.
+    # Installed files hold the folder's path, so a moved environment needs the repair too.
     place = ascii(str(PREFIX)) + "\n"
     wanted = place + ascii(inputs)
     stamp = STATE / f"{name}.stamp"
@@ -93,34 +91,60 @@ def _find_pip(scratch: Path) -> list[str]:
     return [sys.executable, str(scratch / "pip.pyz")]
 
 
-def _install_installer() -> None:
-    with part(1, "py-rattler, the installer"), tempfile.TemporaryDirectory(dir=STATE) as folder:
-        target = Path(folder, "target")
-        pip = _find_pip(Path(folder))
-        pip_install(pip, "--only-binary=:all:", f"--target={target}", RATTLER, cwd=ROOT)
-        target.rename(INSTALLER)
-
-
 def _install_conda(packages: list[str], repair: bool) -> None:
     if not INSTALLER.exists():
-        _install_installer()
-    with part(2, "Python and the Vulkan stack, from conda-forge"):
-        command = [sys.executable, "-m", "vksteps.setup.conda", str(PREFIX), *packages]
-        variables = os.environ | {"PYTHONPATH": str(INSTALLER)}
-        subprocess.run(
-            command + ["--repair"] * repair, cwd=HERE.parents[1], env=variables, check=True
-        )
-        _finish_conda()
+        with part(1, "py-rattler, the installer"), tempfile.TemporaryDirectory(dir=STATE) as folder:
+            target = Path(folder, "target")
+            pip_install(_find_pip(Path(folder)), "--only-binary=:all:", f"-t{target}", RATTLER)
+            target.rename(INSTALLER)
+    with part(2, f"Python and the Vulkan stack, from conda-forge, into {PREFIX}"):
+        mode = "repair" if repair else "add"
+        command = [sys.executable, "-m", "vksteps.setup.conda", str(PREFIX), mode, *packages]
+        variables = os.environ | {"PYTHONPATH": os.pathsep.join([".", str(PACKAGE.parent)])}
+        result = subprocess.run(command, cwd=INSTALLER, env=variables)
+        if result.returncode == NO_SOLUTION:
+            raise SetupError(f"The packages above have no build that suits this system.\n{OWN_SDK}")
+        result.check_returncode()
 
 
-def _finish_conda() -> None:
-    if sys.platform == "win32":
-        shutil.copy(HERE / "windows_startup.py", PREFIX / "Lib/site-packages/sitecustomize.py")
-    else:  # without this, packages in ~/.local would take the place of the environment's own
-        (PREFIX / "pyvenv.cfg").write_text("include-system-site-packages = false\n")
-
-
-def _install_pip(files: list[str], repair: bool) -> None:
+def _install_pip(wanted: str, repair: bool) -> None:
     with part(3, "the Python packages"):
-        args = [f"--requirement={name}" for name in files] + ["--ignore-installed"] * repair
-        pip_install([str(PYTHON), "-I", "-u", "-m", "pip"], *args, cwd=ROOT)
+        (STATE / "requirements.txt").write_text(wanted, "utf-8-sig")  # pip goes by the BOM
+        args = [f"--requirement={STATE / 'requirements.txt'}"]
+        again = ["--ignore-installed"] if repair else []
+        pip_install([str(PYTHON), "-I", "-u", "-m", "pip"], *args, *again)
+
+
+def _finish() -> None:
+    SITE.mkdir(parents=True, exist_ok=True)
+    if not PACKAGE.is_relative_to(PREFIX) and not IS_CLONE:
+        _link_package()
+    if WINDOWS:
+        shutil.copy(STARTUP, SITE / "sitecustomize.py")
+        # Windows looks beside python.exe first, then in System32, and only then along PATH.
+        shutil.copy(PREFIX / "Library/bin/vulkan-1.dll", PREFIX)
+        return
+    # Without this, packages in ~/.local would take the place of the environment's own.
+    (PREFIX / "pyvenv.cfg").write_text("include-system-site-packages = false\n")
+    COMMANDS.mkdir(exist_ok=True)
+    for name in ("python", "pip", "vksteps"):
+        with suppress(FileExistsError):
+            (COMMANDS / name).symlink_to(f"../bin/{name}")
+
+
+def _link_package() -> None:
+    """Have the environment import the reader's own install, so that it never runs stale code.
+
+    The copy is for editors, which follow no __path__, and for when that install is gone.
+    """
+    from importlib.metadata import distributions
+
+    for name in ("vksteps", "vulkan-stubs"):
+        shutil.rmtree(SITE / name, ignore_errors=True)
+        shutil.copytree(PACKAGE.with_name(name), SITE / name, copy_function=shutil.copyfile)
+    (SITE / "vksteps/__init__.py").write_text(f"__path__.insert(0, {str(PACKAGE)!a})\n")
+    (SITE / "vkbase.pth").write_text(f"{ROOT / 'chapters'}\nvksteps/content/chapters\n", "utf-8")
+    for file in next(iter(distributions(name="vksteps", path=[str(PACKAGE.parent)]))).files or ():
+        if file.stem == "vksteps":  # the command, which the reader's PATH may lack
+            with suppress(OSError):  # Windows refuses if it is the one that is running
+                shutil.copy(file.locate(), PROGRAMS)

@@ -5,6 +5,7 @@ The loader there looks for layers and drivers in the registry, which set-up leav
 
 import os
 from pathlib import Path
+import site
 import sys
 
 _LIBRARY = Path(sys.prefix, "Library")
@@ -14,6 +15,7 @@ if _PROGRAMS not in os.get_exec_path():
     os.environ["PATH"] = os.pathsep.join([_PROGRAMS, *os.get_exec_path()])
 # The loader ignores these two if the reader has set VK_LAYER_PATH or VK_DRIVER_FILES.
 os.environ.setdefault("VK_ADD_LAYER_PATH", _PROGRAMS)
-os.environ.setdefault(
-    "VK_ADD_DRIVER_FILES", os.pathsep.join(map(str, _LIBRARY.glob("share/vulkan/icd.d/*.json")))
-)
+for _driver in _LIBRARY.glob("share/vulkan/icd.d/lvp_*.json"):  # not the experimental one beside it
+    os.environ.setdefault("VK_ADD_DRIVER_FILES", str(_driver))
+# What `pip install --user` gave another Python would take the place of this one's packages.
+sys.path[:] = [folder for folder in sys.path if folder != site.getusersitepackages()]
