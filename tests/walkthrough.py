@@ -1,0 +1,121 @@
+"""Do what a reader does, on any system and however vksteps was installed, and check each result.
+
+python tests/walkthrough.py                        everything
+python tests/walkthrough.py run site --only 03 06  two parts, with two chapters
+"""
+
+import argparse
+import os
+from pathlib import Path
+import re
+import subprocess
+import sys
+from tempfile import TemporaryDirectory
+import time
+
+from PIL import Image
+from vksteps.book.manifest import load_book
+
+KOREAN = "내 불칸"  # outside cp1252, in which Windows writes to a pipe or a file
+PATIENCE = 3000  # seconds; the whole site is one command
+
+
+def vksteps(*words, status=0):
+    done = subprocess.run(
+        [sys.executable, "-m", "vksteps", *map(str, words)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        timeout=PATIENCE,
+    )
+    is_clean = not re.search("Traceback|fatal exception|\ufffd", done.stdout)
+    assert done.returncode == status and is_clean, f"exit {done.returncode}\n{done.stdout}"
+    return done.stdout
+
+
+def is_drawn(path):
+    with Image.open(path) as picture:
+        return picture.convert("RGB").getcolors(16) is None  # more colours than a blank has
+
+
+def doctor(args, chapters):
+    output = vksteps("doctor", status=int(args.no_layer))
+    failed = re.findall(r"^FAIL +(\w+)", output, re.M)
+    assert failed == (["validation"] if args.no_layer else []), output
+    assert re.search(r"^(ok|note) +window", output, re.M), output
+
+
+def run(args, chapters):
+    for chapter in chapters:
+        picture = Path(KOREAN, f"{chapter.slug}.png")
+        picture.parent.mkdir(exist_ok=True)
+        saves = "--output" in chapter.options
+        output = vksteps("run", chapter.slug, "--", *(["--output", picture] if saves else []))
+        assert not saves or is_drawn(picture), f"{picture} is blank"
+        assert ("layer was not found" in output) == args.no_layer, output
+        if chapter.window:
+            vksteps("run", chapter.slug, "--", "--frames", "10")
+
+
+def check(args, chapters):
+    """Each `start` holds the chapter before it, finished."""
+    for finished, following in [("03", "04"), ("06", "07")]:
+        folder = Path(f"{KOREAN} {finished}")
+        assert folder.name in vksteps("start", following, folder)
+        script = folder / "main.py"
+        text = script.read_text(encoding="utf-8")
+        script.write_text(f"# {KOREAN}\n{text}", encoding="utf-8-sig", newline="\r\n")  # as Notepad
+        assert "complete" in vksteps("check", finished, folder)
+        assert "step" in vksteps("check", following, folder, status=1)
+    vksteps("run", folder, "--", "--output", "own.png")
+    assert is_drawn("own.png")
+    script.write_text(f"{text}\nraise ValueError('{KOREAN}')\n", encoding="utf-8")
+    assert KOREAN in vksteps("check", finished, folder, status=1)
+
+
+def site(args, chapters):
+    out = Path(f"{KOREAN} site")
+    vksteps("site", *args.only, "--out", out)
+    for chapter in chapters:
+        page = (out / chapter.slug / "index.html").read_text(encoding="utf-8")
+        shown = re.findall(r'<img[^>]* src="([^"]+\.(?:png|jpg))"', page)
+        if chapter.window:
+            drawn = [name for name in shown if is_drawn(out / chapter.slug / name)]
+            assert len(drawn) > 1, f"{chapter.slug} shows only {drawn}"
+
+
+PARTS = {part.__name__: part for part in (doctor, run, check, site)}
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS))
+    parser.add_argument("--only", nargs="+", default=[], metavar="NN", help="for run and site")
+    parser.add_argument("--no-layer", action="store_true", help="expect no validation layer")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}")
+    book = load_book()
+    chapters = [book.chapter(name) for name in args.only] or book.chapters
+    print(f"Python {sys.version.split()[0]} on {sys.platform}, writing {sys.stdout.encoding}")
+    sys.stdout.reconfigure(encoding="utf-8")
+    failed = 0
+    with TemporaryDirectory(prefix="walk through ") as folder:
+        os.chdir(folder)
+        for name in args.parts or PARTS:
+            start, verdict = time.monotonic(), "ok"
+            try:
+                PARTS[name](args, chapters)
+            except AssertionError as error:
+                failed, verdict = failed + 1, f"FAILED: {error}"
+            print(f"{name:<7}{time.monotonic() - start:4.0f} s  {verdict}", flush=True)
+        os.chdir(Path.home())  # Windows cannot delete a folder that is in use
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()
