@@ -117,6 +117,9 @@ def test_our_own_code_reruns_its_users_and_a_tool_reruns_all(tmp_path):
     with (package / "assets/charts.py").open("a") as charts:
         charts.write("# Another colour.\n")
     assert ran() == [False, True]
+    with (package / "runs/trace/__main__.py").open("a") as tracer:
+        tracer.write("# Another way to trace.\n")
+    assert ran() == [True, True]
     glslc.write_text("another version")
     assert ran() == [True, True]
     manifest = json.loads(layer.read_text())

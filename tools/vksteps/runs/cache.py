@@ -117,9 +117,7 @@ class _Entry:
         self.safe = drivers.cpu_driver() if program.invalid else {}
         self.env = {**env, **(self.safe or {})}
         variables = drivers.changed_environment(self.env)
-        chosen = [
-            (name, variables.get(name)) for name in sorted({*env, "DISPLAY", "PYTHONOPTIMIZE"})
-        ]
+        chosen = {name: variables.get(name) for name in [*sorted(env), "DISPLAY", "PYTHONOPTIMIZE"]}
         setting = tools, drivers.observe(self.env), chosen, probe and probe.disturb, self.safe
         self.key = digest(setting, sorted(program.files.items()), program.args)
         self.sources = code | {name: digest(text) for name, text in program.library.items()}
@@ -164,7 +162,7 @@ class _Entry:
             return run
 
     def _read_by(self, run: Run) -> dict[str, str]:
-        """All the sources but the modules that it did without, which only a crash leaves open."""
+        """The sources, less the modules that it did not import. A crash leaves no list of those."""
         unused = set()
         for imported in run.events("modules"):
             stems = [module.replace(".", "/") for module in imported]
@@ -180,11 +178,12 @@ def _our_code() -> dict[str, str]:
 
 
 def _describe_tools() -> str:
-    """What every run depends on besides Vulkan: Python, its packages, the binding and glslc."""
+    """What every run depends on, besides the driver and the layers."""
     packages = sorted(Path(sysconfig.get_path("purelib")).glob("*.dist-info"))
-    generator = [digest_file(path) for path in sorted(_PACKAGE.glob("binding/generator/*.py"))]
+    # These shape a run without being imported by it.
+    makers = [*_PACKAGE.glob("binding/generator/*.py"), *_PACKAGE.glob("runs/**/*.py")]
     compiler = (found := find_program("glslc")) and (found, os.stat(found).st_mtime_ns)
-    return digest(sys.version, packages, generator, compiler)
+    return digest(sys.version, packages, compiler, *map(digest_file, sorted(makers)))
 
 
 def _forget_oldest(cache: Path, most: int, keep: set[Path]) -> None:

@@ -33,6 +33,8 @@ POISONED_HEAP = {
     "MALLOC_PERTURB_": "165",
     "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.hugetlb=1",
 }
+# With no bytecode kept, each of hundreds of runs would compile the same modules again.
+_EVERY_RUN = {"PYTHONUTF8": "1", "COLUMNS": "100", "PYTHONDONTWRITEBYTECODE": None}
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ def run_script(
     work = folder / "work"
     work.mkdir(parents=True, exist_ok=True)
     there_before = {path: path.stat().st_mtime_ns for path in work.rglob("*.png")}
-    variables = changed_environment({"PYTHONUTF8": "1", "COLUMNS": "100", **(env or {})})
+    variables = changed_environment({**_EVERY_RUN, **(env or {})})
     settings = {
         "folder": str(folder),
         "prelude": prelude and str(prelude),

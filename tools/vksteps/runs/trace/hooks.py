@@ -10,7 +10,8 @@ import vulkan as vk
 
 Function = Callable[..., Any]
 
-raw = SimpleNamespace(**vars(vk))  # the functions with no hook and no trace, for our own calls
+_FUNCTIONS = {name: f for name, f in vars(vk).items() if name.startswith("vk") and callable(f)}
+raw = SimpleNamespace(**_FUNCTIONS)  # with no hook and no trace, for our own calls
 
 
 def wrap_all(wrap: Callable[[str, Function], Function]) -> None:
@@ -24,11 +25,9 @@ def wrap_all(wrap: Callable[[str, Function], Function]) -> None:
 
         return wrapped
 
-    for name, function in list(vars(vk).items()):
-        if name in ("vkGetInstanceProcAddr", "vkGetDeviceProcAddr"):
-            setattr(vk, name, wrap_lookup(function))
-        elif name.startswith("vk") and callable(function):
-            setattr(vk, name, wrap(name, function))
+    for name in _FUNCTIONS:
+        function, looks_up = getattr(vk, name), name.endswith("ProcAddr")
+        setattr(vk, name, wrap_lookup(function) if looks_up else wrap(name, function))
 
 
 def intercept(hooks: Mapping[str, Callable[[Function, dict[str, Any]], Any]]) -> None:
