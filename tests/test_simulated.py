@@ -116,3 +116,13 @@ def test_careless_chapters_fail(run_chapter, device, chapter, edit, words):
     run = run_chapter(chapter, edits=[edit], **simulate(device))
     assert run.status and words in run.output, run.output
     assert "Timeout (" not in run.output
+
+
+def test_an_older_mac_gets_a_smaller_table_or_the_name_of_what_it_lacks(run_chapter):
+    run = run_chapter("14", "--count", 1009, "--size", "160x120", **simulate("old_mac"))
+    assert_clean(run)
+    assert "room for 128" in run.output
+    for chapter in ("14", "15"):
+        run = run_chapter(chapter, "--count", 1009, **simulate("no_addresses"))
+        assert (run.status, run.messages) == (1, []), run.output
+        assert "lacks bufferDeviceAddress" in run.output.splitlines()[-1]

@@ -20,6 +20,7 @@ def _load_generated() -> Any:
         generator.update()
     except OSError:  # out of date, in a folder that cannot be written: slow, but right
         module = ModuleType(name)
+        module.__file__ = str(generator.MODULE)
         exec(compile(generator.generate()[generator.MODULE], "<generated>", "exec"), vars(module))
         return module
     return import_module(name)
