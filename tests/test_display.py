@@ -1,15 +1,17 @@
-"""The virtual display, on the real Xvfb."""
+"""The tests' own display, on the real Xvfb."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 import socket
 import subprocess
 import sys
 import time
 
+from desktop import DisplayError, virtual_display
 from PIL import ImageGrab
 import pytest
-from vksteps.runs.display import DisplayError, has_display, virtual_display
+from vksteps.runs.display import has_display
 
 
 def is_up(display):
@@ -29,11 +31,11 @@ def test_displays_started_at_once_are_separate_and_all_stop():
 
 def test_the_server_stops_when_its_owner_is_killed():
     code = """if True:
-        from vksteps.runs.display import virtual_display
+        from desktop import virtual_display
         with virtual_display(64, 64) as variables:
             input(variables["DISPLAY"] + "\\n")
     """
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": Path(__file__).parent}
     with subprocess.Popen([sys.executable, "-c", code], text=True, **pipes) as owner:
         display = owner.stdout.readline().strip()
         assert is_up(display)
@@ -53,5 +55,5 @@ def test_a_server_that_cannot_start_gives_its_reason():
 def test_no_xvfb_gives_the_fix(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
     monkeypatch.setenv("PATH", "")
-    with pytest.raises(DisplayError, match=r"not found.*make setup"), virtual_display():
+    with pytest.raises(DisplayError, match=r"not found.*make test"), virtual_display():
         pass

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from vksteps.book import BookError
 from vksteps.files import replacing
-from vksteps.paths import ROOT
+from vksteps.paths import IS_CLONE, ROOT
 
 MANIFEST = ".vksteps-files"
 
 
 def default_output() -> Path:
-    in_checkout = (ROOT / "tools").is_dir()
-    return (ROOT if in_checkout else Path.cwd()) / "site" / "build"
+    return (ROOT if IS_CLONE else Path.cwd()) / "site" / "build"
 
 
 def write_site(out: Path, files: Mapping[str, bytes], prune: bool) -> None:
