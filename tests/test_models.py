@@ -283,8 +283,11 @@ MTL = "newmtl a\nKd 0 0 0\nmap_Kd C:\\Users\\me\\my picture.png\n"
         lambda text: text.replace("\n", " # note\n  ").replace("v ", "v\t").replace("0.5", ".5"),
         lambda text: text.replace("1/1 2/1 3/2 4/2\n", "-4/-2 -3/-2 \\\n-2/-1 -1/-1\nv 9 9 9"),
         lambda text: text.replace("v -1", "v 499999999").replace("v 1", "v 500000001"),
+        lambda text: ("# café, from C:\\\n" + text.replace(" a\n", " é\n")).encode("latin-1"),
+        lambda text: text.replace("/1 ", "/1/ ").replace("map_Kd", "map_kd -bm 1 -clamp off"),
+        lambda text: text.replace("0.5 0\n", "0.5 0 0.1\n", 1),
     ],
-    ids=["clean", "BOM and CRLF", "CR", "loose", "relative", "far off"],
+    ids=["clean", "BOM and CRLF", "CR", "loose", "relative", "far off", "Latin-1", "odd", "weight"],
 )
 def test_an_obj_is_the_same_however_it_was_saved(tmp_path, capsys, change):
     write(tmp_path, "my picture.png", png(QUARTERS))
@@ -307,6 +310,62 @@ def test_an_obj_keeps_its_colours_and_concave_faces(tmp_path):
     assert (np.cross(b - a, c - a)[:, 2] > 0).all()
     model = load(write(tmp_path, "b.obj", dart.replace("\n", " 1 0.5 0\n") + "f 1 2 4"))
     assert np.allclose(model.vertices["color"], [1, decode_srgb(127.5), 0, 1])
+
+
+@given(
+    st.lists(st.lists(st.floats(0.2, 1), min_size=3, max_size=9), min_size=1, max_size=4),
+    st.integers(0, 1000),
+)
+def test_polygons_of_any_shape_and_tilt_are_covered_once(folder, stars, seed):
+    frame = np.linalg.qr(np.random.default_rng(seed).normal(size=(3, 3)))[0][:2]
+    text, area, points = "", 0, []
+    for radii in stars:
+        star = radii * np.exp(2j * np.pi * np.arange(len(radii)) / len(radii))
+        area += (star.conj() * np.roll(star, -1)).imag.sum()
+        points += list(np.c_[star.real, star.imag] @ frame)
+        text += "".join(f"v {x} {y} {z}\n" for x, y, z in points[-len(star) :])
+        text += "f " + " ".join(map(str, range(-len(star), 0))) + "\n"
+    found = corners(load(write(folder, "stars.obj", text)))
+    found *= np.ptp(points, axis=0).max() / np.ptp(found, axis=0).max()
+    a, b, c = found.reshape(-1, 3, 3).transpose(1, 0, 2)
+    areas = np.cross(b - a, c - a) @ np.cross(*frame)
+    assert areas.min() > -1e-5 and areas.sum() == pytest.approx(area, rel=1e-4)
+
+
+@pytest.mark.parametrize("gap", ["", " nan nan nan", " -nan(ind) -nan(ind) -nan(ind)", " 0.5"])
+def test_a_vertex_with_no_colour_takes_its_neighbours(tmp_path, gap):
+    text = POINTS.replace("\n", " 0 1 0\n").replace(" 0 1 0\n", f"{gap}\n", 1) + "f 1 2 3 4"
+    model = load(write(tmp_path, "a.obj", text))
+    assert np.allclose(model.vertices["color"] * model.parts[0].material.color, [0, 1, 0, 1])
+
+
+def test_obj_materials_keep_their_names_and_files(tmp_path, capsys):
+    (tmp_path / "내 폴더").mkdir()
+    write(tmp_path, "내 폴더/내 그림.png", png(QUARTERS))
+    leaf = "newmtl Material #1\nNs 250\nmap_Kd -clamp on 내 그림.png\nmap_d 내 그림.png"
+    write(tmp_path, "내 폴더/재질 1.mtl", leaf)
+    write(tmp_path, "b.mtl", "newmtl Material #2\nKd 0.25")
+    faces = "usemtl Material #1\nf 1/1 2/1 3/1\nusemtl Material #2\nf 1//1 3//1 4//1"
+    text = f"mtllib 내 폴더\\재질 1.mtl b.mtl\n{POINTS}vt 0 0\nvn 0 1 0\n{faces}"
+    model = load(write(tmp_path, "모형.obj", text))
+    first, second = (part.material for part in model.parts)
+    assert np.array_equal(first.texture.pixels[..., :3], QUARTERS)
+    assert (first.texture.wrap_u, first.cutoff, first.roughness) == ("clamp", 0.5, 0.5)
+    assert second.color == (0.25, 0.25, 0.25, 1) and not capsys.readouterr().err
+    assert model.vertices["normal"][:, 1].tolist() == [0, 0, 0, 1, 1, 1]
+
+
+@given(st.data())
+def test_a_damaged_obj_never_gives_a_traceback(folder, data):
+    write(folder, "my picture.png", png(QUARTERS))
+    for name, text in ("my look.mtl", MTL), ("a.obj", OBJ):
+        place = data.draw(st.integers(0, len(text) - 1))
+        junk = data.draw(st.sampled_from([*"\0\n\\/#-09x ", "nan", "1e999", "9" * 300]))
+        path = write(folder, name, text[:place] + junk + text[place + 1 :])
+    try:
+        assert np.isfinite(corners(load(path))).all()
+    except support.ModelError as refusal:
+        assert str(folder) in str(refusal) and "\n" not in str(refusal)
 
 
 def test_obj_parts_do_not_borrow_each_other_s_looks(tmp_path):
@@ -334,6 +393,7 @@ def test_a_model_that_may_outlast_the_wait_gets_advice(tmp_path, capsys):
         (OBJ.replace("my look", "lost"), MTL, "'lost.mtl' was not found"),
         (OBJ, MTL, "my picture.png' was not found"),
         (OBJ, "newmtl b\n", "'a' is not defined"),
+        (OBJ, MTL.encode("utf-16"), "not text in UTF-8"),
         (OBJ + "l 1 2\n", MTL, "points and lines"),
         (OBJ, MTL.replace("picture", "pïcture").encode("cp1252"), "not UTF-8"),
     ],
@@ -351,6 +411,9 @@ def test_what_an_obj_loses_is_named(tmp_path, capsys, text, material, words):
         ("a.obj", POINTS, "no triangles"),
         ("a.obj", POINTS + "f 1 2 9", "damaged"),
         ("a.obj", POINTS + "f 1 2 3\nf 1 2", "damaged"),
+        ("a.obj", POINTS + "f -1 -2 -5", "v line that does not exist"),
+        ("a.obj", POINTS + "vt 0 0\nf 1/1 2/1 3/2", "vt line that does not exist"),
+        ("a.obj", OBJ.replace(".5", ",5"), "'-0,5'"),
         ("a.obj", OBJ.encode("utf-16"), "UTF-8"),
         ("a.gltf", "<html>", "not glTF"),
         ("a.glb", "", "not glTF"),

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 import os
 from pathlib import Path
+import sys
+import time
 
 
 @contextmanager
@@ -15,7 +17,17 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         with suppress(FileNotFoundError):
             scratch.chmod(target.stat().st_mode)
-        scratch.replace(target)
+        _move(scratch, target)
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def _move(scratch: Path, target: Path) -> None:
+    if sys.platform == "win32":  # which refuses while a reader or a virus scanner has either open
+        for pause in (0.01, 0.05, 0.2, 0.5):
+            with suppress(PermissionError):
+                scratch.replace(target)
+                return
+            time.sleep(pause)
+    scratch.replace(target)

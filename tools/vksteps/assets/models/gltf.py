@@ -27,6 +27,7 @@ from vksteps.assets.models.source import (
     APPROXIMATE_ALPHA,
     MOST_TEXTURES,
     NO_COORDINATES,
+    NO_LINES,
     Source,
     UnusableModel,
     check_limit,
@@ -174,7 +175,7 @@ class _Reader:
         self._notice_ignored(primitive)
         mode = primitive.get("mode", TRIANGLES)
         if mode not in (TRIANGLES, STRIP, FAN):
-            self.source.notice("points and lines are not drawn")
+            self.source.notice(NO_LINES)
             return False
         return "POSITION" in primitive["attributes"]
 

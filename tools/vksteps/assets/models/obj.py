@@ -1,188 +1,131 @@
-"""Read Wavefront OBJ with Assimp, which parses the text in C++ and splits concave polygons."""
+"""Read Wavefront OBJ. Its statements are rows of tables, which NumPy reads."""
 
-from pathlib import Path
+from collections.abc import Iterable
+from itertools import repeat
+from operator import add, methodcaller
 import re
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from vksteps.assets.models.model import (
-    MOST_TRIANGLES,
-    OPAQUE,
-    TRANSLUCENT,
-    WHITE,
-    Material,
-    Mesh,
-    Placed,
-    Texture,
-)
-from vksteps.assets.models.source import (
-    APPROXIMATE_ALPHA,
-    MOST_TEXTURES,
-    NO_COORDINATES,
-    Source,
-    UnusableModel,
-    check_limit,
-    read_bytes,
-)
+from vksteps.assets.models.model import MOST_TRIANGLES, Mesh, Placed
+from vksteps.assets.models.mtl import Materials
+from vksteps.assets.models.source import Source, UnusableModel, check_limit, read_text
 
-DIFFUSE, OPACITY = 1, 8  # Assimp's numbers for map_Kd and map_d
+# A \ continues a row. It ends at a comment, or at the ( of the "nan(ind)" that Windows prints.
+_ROW = r"\n[ \t]*+(v[tn]?|f|usemtl)(?!\S)([^\n#(\\]*+(?:\\\n?[^\n#(\\]*+)*+)"
+_WIDTHS = {"v": 6, "vt": 2, "vn": 3}  # a position may have a colour after it
 
 
 def read_obj(source: Source) -> list[Placed]:
-    text, count = re.subn(r"\n[lp] .*", "", _read_text(source.path))
-    if count:
-        source.notice("points and lines are not drawn")
-    faces = text.count("\nf ")
-    if not faces:
+    text = read_text(source.path)
+    materials, pieces = Materials(source, text), re.split(_ROW, text)
+    kinds = np.array(pieces[1::3], "U6")
+    rows = np.fromiter(map(methodcaller("replace", "\\\n", " "), pieces[2::3]), object)
+    del text, pieces  # these and the rows take several times the memory of the arrays
+    if not kinds.size:
+        raise UnusableModel("it has no triangles: it is empty, or is not OBJ text in UTF-8")
+    if not (is_face := kinds == "f").any():
         return []
-    check_limit(faces, MOST_TRIANGLES, "faces")
-    libraries = _find_libraries(source, text)
-    materials = "".join(map(_read_text, libraries))
-    if "\ufffd" in materials or re.search(r"\nmtllib .*\ufffd", text):
-        source.notice("its text is not UTF-8, so a file with accents in its name will not be found")
-    # Some exporters write "Tr 1" for opaque, and nobody means "invisible".
-    materials = re.sub(r"\nTr +1\.?0* *(?=\n)", "", materials)
-    # Assimp gives the last material to faces that name none, which is a fair guess only for one.
-    start = "\nusemtl DefaultMaterial" if materials.count("\nnewmtl ") > 1 else ""
-    text = "mtllib model.mtl" + start + _mark_uncolored(re.sub(r"\nmtllib .*", "", text))
-    scene = _parse(text, materials)
-    if _is_far_off(scene):
-        scene = _parse(_move_to_origin(text), materials)
-    reader = _Materials(source, libraries, materials)
-    meshes = [each for each in scene.meshes if each.num_faces]
-    return [(_read_mesh(m, scene.materials[m.material_index], reader), np.eye(4)) for m in meshes]
+    check_limit(is_face.sum(), MOST_TRIANGLES, "faces")
+    sizes, corners = _read_faces(rows[is_face])
+    rows[is_face], tables = None, []
+    for (kind, width), indices in zip(_WIDTHS.items(), corners.T, strict=True):
+        tables.append(_read_table(["", *rows[kinds == kind]], " nan" * width, width))
+        _resolve(indices, np.cumsum(kinds == kind)[is_face].repeat(sizes), len(tables[-1]), kind)
+    numbers = materials.numbers[np.cumsum(kinds == "usemtl")[is_face]]
+    del kinds, rows
+    triangles, faces = _triangulate(tables[0][corners[:, 0], :3], sizes)
+    return _make_meshes(corners[triangles], numbers[faces], tables, materials)
 
 
-def _read_text(path: Path) -> str:
-    """Return the text in the one form that Assimp reads rightly, with a line break at each end."""
-    data = read_bytes(path)
-    if b"\0" in data[:100]:
-        raise UnusableModel(f"{path.name} is not UTF-8 text")
-    text = "\n" + data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
-    text = text.replace("\t", " ").replace("\\\n", " ")
-    text = re.sub(r"\n +", "\n", re.sub(r"#(?<=\s#).*", "", text))
-    return re.sub(r" \.(?=\d)", " 0.", text) + "\n"
+def _read_faces(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return how many corners each face has, and each corner's v, vt and vn."""
+    sizes = np.fromiter(map(len, map(str.split, rows)), int)
+    if sizes.min() < 3:
+        raise UnusableModel("it is damaged (a face has fewer than three corners)")
+    # A corner is v, v/vt, v//vn or v/vt/vn. What is left out reads as 0, a table's row of NaN.
+    words = re.sub(r"/(?![-\d])", "/0", " ".join(rows)).split()
+    return sizes, _read_table(words, "/0/0", 3, dtype=np.int32, delimiter="/")
 
 
-def _find_libraries(source: Source, text: str) -> list[Path]:
-    found = []
-    for line in dict.fromkeys(re.findall(r"\nmtllib +(.*\S)", text)):
-        # One line can name a file with spaces in it, or several files.
-        for name in [line] if source.find(line) else re.split(r"(?<=\.mtl) +", line):
-            if path := source.find(name):
-                found.append(path)
-            else:
-                source.notice(f"the material file {name!r} was not found, so its parts are grey")
-    return found
-
-
-def _mark_uncolored(text: str) -> str:
-    """Where some vertices have colours, Assimp paints the rest black. Make those negative."""
-    if not re.search(r"\nv(?: +\S++){6}", text):
-        return text
-    return re.sub(r"(\nv(?: +\S++){3}) *(?=\n)", r"\1 -1 -1 -1", text)
-
-
-def _parse(text: str, materials: str) -> Any:
-    import assimp_py
-
-    flags = assimp_py.Process_Triangulate | assimp_py.Process_JoinIdenticalVertices
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "model.obj")
-        path.write_bytes(text.encode())
-        path.with_suffix(".mtl").write_bytes(
-            f"# Assimp refuses a short file.\n{materials}".encode()
-        )
-        try:
-            return assimp_py.import_file(str(path), flags)
-        except RuntimeError as error:
-            reason = str(error).partition("': ")[2]
-            raise UnusableModel(f"it is damaged ({reason:.100})") from None
-        except ValueError:
-            raise UnusableModel("it is damaged (a face has fewer than three corners)") from None
-
-
-def _is_far_off(scene: Any) -> bool:
-    """Whether Assimp's float32 has lost detail, as it does with a surveyor's coordinates."""
-    arrays = [np.asarray(mesh.vertices) for mesh in scene.meshes if mesh.num_faces]
-    if not arrays:
-        return False
-    positions = np.concatenate(arrays).reshape(-1, 3).astype(np.float64)
-    if not np.isfinite(positions).all():
-        return False
-    return bool(np.abs(positions[0]).max() > 100 * np.abs(positions - positions[0]).max())
-
-
-def _move_to_origin(text: str) -> str:
-    pieces = re.split(r"\nv +(\S+ +\S+ +\S+)", text)
+def _read_table(rows: Iterable[str], padding: str, width: int, **options: Any) -> np.ndarray:
+    padded = map(add, rows, repeat(padding))  # for the columns that a row may leave out
     try:
-        positions = np.array(" ".join(pieces[1::2]).split(), np.float64).reshape(-1, 3)
+        return np.loadtxt(padded, usecols=range(width), ndmin=2, **options)
     except ValueError as error:
-        raise UnusableModel(f"it is damaged ({error})") from None
-    positions -= np.median(positions, axis=0)
-    lines = "\nv %.9g %.9g %.9g|" * len(positions) % tuple(positions.ravel().tolist())
-    pieces[1::2] = lines.split("|")[:-1]
-    return "".join(pieces)
+        raise UnusableModel(f"it is damaged ({str(error).partition(' at row')[0]:.100})") from None
 
 
-class _Materials:
-    def __init__(self, source: Source, libraries: list[Path], text: str) -> None:
-        self.source = source
-        self.folders = [*(path.parent for path in libraries), source.path.parent]
-        self.defined = set(re.findall(r"\nnewmtl +(.*\S)", text))
-        self.textures: dict[tuple[str, str], Texture] = {}
-        if re.search(r"\nmap_Kd .*-[so] ", text):
-            source.notice("the -s and -o options of a texture are ignored")
-
-    def read(self, fields: dict[str, Any], has_uv: bool, has_colors: bool) -> Material:
-        if self.defined and fields["NAME"] not in {*self.defined, "DefaultMaterial"}:
-            self.source.notice(f"the material {fields['NAME']!r} is not defined, so it is grey")
-        maps, texture = fields["TEXTURES"], WHITE
-        if DIFFUSE in maps and has_uv:
-            wrap = "clamp" if fields.get("MAPPINGMODE_U_BASE") == 1 else "repeat"
-            texture = self._read_texture(maps[DIFFUSE][0].strip(), wrap)
-        elif DIFFUSE in maps:
-            self.source.notice(NO_COORDINATES)
-        cut_out = OPACITY in maps and maps[OPACITY] == maps.get(DIFFUSE)
-        if maps.keys() - {DIFFUSE, OPACITY} or (OPACITY in maps and not cut_out):
-            self.source.notice("only the colour texture (map_Kd) of a material is used")
-        alpha = fields["OPACITY"]
-        if alpha < 1:
-            self.source.notice(APPROXIMATE_ALPHA)
-        # Exporters write any Kd beside a texture, even black, and mean the texture alone.
-        color = (1, 1, 1) if texture is not WHITE or has_colors else fields["COLOR_DIFFUSE"][:3]
-        shininess = fields["SHININESS"]
-        return Material(
-            (*color, alpha),
-            texture,
-            roughness=1 - min(shininess / 1000, 0.8) ** 0.5 if shininess > 0 else 0.6,
-            cutoff=TRANSLUCENT if alpha < 1 else 0.5 if cut_out else OPAQUE,
-            double_sided=True,  # OBJ has no way to say that a side may be left out
-        )
-
-    def _read_texture(self, name: str, wrap: str) -> Texture:
-        if (name, wrap) not in self.textures:
-            check_limit(len(self.textures) + 1, MOST_TEXTURES, "or more textures")
-            folder = next((each for each in self.folders if self.source.find(name, each)), None)
-            pixels = self.source.find_picture(name, folder)
-            self.textures[name, wrap] = WHITE if pixels is None else Texture(pixels, wrap, wrap)
-        return self.textures[name, wrap]
+def _resolve(indices: np.ndarray, before: np.ndarray, row_count: int, kind: str) -> None:
+    """Make negative indices absolute: they count back from the rows `before` their face."""
+    if kind != "v" and row_count == 1:  # some exporters number what they never write
+        indices[:] = 0
+    needed = (indices != 0) | (kind == "v")
+    indices += np.where(indices < 0, before + 1, 0)
+    if (needed & ((indices < 1) | (indices >= row_count))).any():
+        raise UnusableModel(f"it is damaged (a face names a {kind} line that does not exist)")
 
 
-def _read_mesh(mesh: Any, fields: dict[str, Any], materials: _Materials) -> Mesh:
-    def rows(data: memoryview) -> np.ndarray:
-        return np.asarray(data).reshape(mesh.num_vertices, -1)
+def _triangulate(points: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Split polygons, whose points follow one another. Return triangles, and each one's polygon."""
+    starts, faces = np.cumsum(sizes) - sizes, np.arange(len(sizes)).repeat(sizes - 2)
+    second = np.arange(len(faces)) + 2 * faces + 1  # a polygon has two more corners than triangles
+    fans = np.column_stack([starts[faces], second, second + 1])
+    if not abs(points).max() <= np.finfo(np.float32).max:
+        raise UnusableModel("a position is not a finite number")
+    if sizes.max() == 3:
+        return fans, faces
+    sides = np.cross(*(points[fans[:, corner]] - points[fans[:, 0]] for corner in (1, 2)))
+    normals = np.add.reduceat(sides, starts - 2 * np.arange(len(sizes)))
+    is_backward = (sides * normals[faces]).sum(axis=1) < 0  # only where a polygon is concave
+    folded = np.unique(faces[is_backward])
+    kept = ~np.isin(faces, folded)
+    triangles, owners = [fans[kept]], [faces[kept]]
+    for face, axis in zip(folded, abs(normals[folded]).argmax(axis=1), strict=True):
+        from mapbox_earcut import triangulate_float64
 
-    has_colors = bool(mesh.colors) and bool(rows(mesh.colors[0])[:, :3].max() >= 0)
-    material = materials.read(fields, bool(mesh.texcoords), has_colors)
-    result = Mesh(rows(mesh.vertices), np.asarray(mesh.indices).reshape(-1, 3), material)
-    if mesh.normals:
-        result.normals = rows(mesh.normals)
-    if mesh.texcoords:
-        result.uv = rows(mesh.texcoords[0])[:, :2] * [1, -1] + [0, 1]  # OBJ's v points up
-    if has_colors:
-        srgb = rows(mesh.colors[0])[:, :3]
-        srgb = np.where(srgb < 0, 1, srgb / 255 if srgb.max() > 2 else srgb)
-        result.colors = np.where(srgb < 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
-    return result
+        # Seen in this plane it runs anticlockwise, as earcut's triangles always do.
+        plane = [axis - 2, axis - 1] if normals[face, axis] > 0 else [axis - 1, axis - 2]
+        outline = points[starts[face] :][: sizes[face], plane].copy()
+        ears = triangulate_float64(outline, np.uint32([len(outline)])).reshape(-1, 3)
+        triangles.append(starts[face] + ears)
+        owners.append(np.full(len(ears), face))
+    return np.vstack(triangles), np.concatenate(owners)
+
+
+def _make_meshes(
+    corners: np.ndarray, numbers: np.ndarray, tables: list[np.ndarray], materials: Materials
+) -> list[Placed]:
+    """Make a mesh of the triangles that share a material, and agree on having uv and colours."""
+    vertices, uv, normals = tables
+    # A weight after a position leaves two of these NaN. It is for curves, and moves no polygon.
+    has_color = np.isfinite(vertices[:, 3:]).all(axis=1)[corners[..., 0]].any(axis=1)
+    has_uv = corners[..., 1].any(axis=1)
+    groups = 4 * numbers + 2 * has_color + has_uv
+    order, placed = np.argsort(groups, kind="stable"), []
+    for chosen in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        (v, vt, vn), triangles = _share(corners[chosen].reshape(-1, 3))
+        first = chosen[0]
+        material = materials.read(numbers[first], has_uv[first], has_color[first])
+        mesh = Mesh(vertices[v, :3], triangles, material, normals[vn])
+        mesh.uv = np.nan_to_num(uv[vt]) * [1, -1] + [0, 1] if has_uv[first] else None  # v points up
+        mesh.colors = _linear_colors(vertices[v, 3:], triangles) if has_color[first] else None
+        placed.append((mesh, np.eye(4)))
+    return placed
+
+
+def _share(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the three columns of the distinct corners, and triangles that refer to those."""
+    labels = corners[:, 0].astype(np.int64)
+    for column in corners.T[1:]:  # far faster than np.unique(axis=0)
+        _, firsts, labels = np.unique(labels << 32 | column, return_index=True, return_inverse=True)
+    return corners[firsts].T, labels.reshape(-1, 3)
+
+
+def _linear_colors(srgb: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """A vertex that has no colour takes that of its neighbours."""
+    srgb[~np.isfinite(srgb).all(axis=1)] = np.nan
+    gappy = triangles[np.isnan(srgb[triangles, 0]).any(axis=1)]
+    srgb[gappy] = np.where(np.isnan(srgb[gappy]), np.nanmean(srgb[gappy], 1)[:, None], srgb[gappy])
+    srgb = np.maximum(srgb / 255 if srgb.max() > 2 else srgb, 0)  # some scanners write bytes
+    return np.where(srgb < 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)

@@ -11,6 +11,7 @@ from vksteps.runtime.arguments import input_file
 MOST_BYTES = 2**30
 MOST_TEXTURES = 1000  # each takes an allocation and a sampler, of which 4,000 are guaranteed
 APPROXIMATE_ALPHA = "transparency is approximate: it has five levels, and layers do not add up"
+NO_LINES = "points and lines are not drawn"
 NO_COORDINATES = "a mesh has a texture but no coordinates for it, so it is drawn plain"
 
 
@@ -27,6 +28,10 @@ class Source:
     def notice(self, text: str) -> None:
         if text not in self.notices:
             self.notices.append(text)
+
+    def notice_missing(self, kind: str, name: str, effect: str) -> None:
+        cause = "" if name.isprintable() else "; the file that names it is not UTF-8"
+        self.notice(f"the {kind} {name!r} was not found, so {effect}{cause}")
 
     def find(self, name: str, folder: Path | None = None) -> Path | None:
         """Look for a named file. Exporters often write a path from the artist's own computer."""
@@ -45,7 +50,7 @@ class Source:
         if path := self.find(name, folder):
             input_file(str(path))  # so that --output cannot overwrite it
             return load_picture(path, self.largest_side)
-        self.notice(f"the texture {name!r} was not found, so its parts are drawn plain")
+        self.notice_missing("texture", name, "its parts are drawn plain")
         return None
 
     def decode_picture(self, data: memoryview, name: str) -> np.ndarray:
@@ -64,6 +69,12 @@ class _EmbeddedFile(BytesIO):
 def read_bytes(path: Path) -> bytes:
     check_limit(path.stat().st_size, MOST_BYTES, "bytes in one file")
     return path.read_bytes()
+
+
+def read_text(path: Path) -> str:
+    """Return the text with \\n before each line. Bytes that are no UTF-8 still tell names apart."""
+    check_limit(path.stat().st_size, MOST_BYTES, "bytes in one file")
+    return "\n" + path.read_text("utf-8-sig", "surrogateescape")
 
 
 def check_limit(count: int, limit: int, what: str) -> None:
