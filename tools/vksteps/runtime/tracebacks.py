@@ -60,7 +60,7 @@ def chain(error: BaseException) -> list[BaseException]:
     errors = [error]
     for each in errors:  # which grows
         # After a block that ended well, ExitStack does not link its callbacks' errors.
-        handed = [link.tb_frame.f_locals["exc"] for link in links(each) if is_callback(link)]
+        handed = [link.tb_frame.f_locals.get("exc") for link in links(each) if is_callback(link)]
         for earlier in [each.__context__, *reversed(handed)]:
             if earlier is not None and earlier not in errors:
                 errors.append(earlier)
