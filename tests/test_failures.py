@@ -43,7 +43,7 @@ def test_no_display(run_chapter):
 
 
 def test_no_compiler(run_chapter, tmp_path):
-    edit = ("    args = parse_arguments()", "    sys.prefix, args = '', parse_arguments()")
+    edit = ("    main(stack)", "    import sys; sys.prefix = ''; main(stack)")
     run = run_chapter("03", edits=[edit], env={"PATH": "", "VKSTEPS_CACHE": str(tmp_path)})
     assert_refused(run, "glslc was not found", "To fix it")
 

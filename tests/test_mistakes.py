@@ -51,7 +51,7 @@ def test_a_slip_is_explained(book, run_chapter, slip):
 
 def test_a_slip_that_also_fails_teardown_is_shown_at_its_own_line(book, run_chapter):
     source = book.chapter("03").files["main.py"]
-    call = re.search(r"(vk\.vkCreateComputePipelines\([^=]*?\))\[0\]", source)
+    call = re.search(r"(vk\.vkCreateComputePipelines\([^()]*\))\[0\]", source)
     run = run_chapter("03", edits=[(call[0], call[1])])
     line = source[: source.index("vk.vkCmdBindPipeline")].count("\n") + 1
     assert run.status == 1 and run.output.count("Traceback") == 1, run.output
