@@ -43,7 +43,8 @@ class Progress:
             self.programs[0] = base.program(args=() if own_args else trial.args)
         self.samples = SAMPLES
         self.volatile: Volatile = frozenset()
-        self._outcomes: dict[tuple[int, int] | str, Outcome] = {}
+        self._book_runs: dict[tuple[int, int], Run] = {}  # by stage and sample
+        self._outcomes: dict[str, Outcome] = {}  # by the run's folder
 
     def is_complete(self) -> bool:
         book = self._run_books([self.last])[0]
@@ -180,23 +181,22 @@ class Progress:
         return [k for k, run in zip(stages, self._run_books(stages), strict=True) if not run.status]
 
     def _run_books(self, stages: list[int], sample: int = 0) -> list[Run]:
-        programs = [self.programs[stage] for stage in stages]
-        return self.runner.run_books(
-            programs, self.trial.disturb, self.their_run(self.last), sample
-        )
+        if missing := [stage for stage in stages if (stage, sample) not in self._book_runs]:
+            programs, like = [self.programs[k] for k in missing], self.their_run(self.last)
+            runs = self.runner.run_books(programs, self.trial.disturb, like, sample)
+            self._book_runs |= {(k, sample): run for k, run in zip(missing, runs, strict=True)}
+        return [self._book_runs[stage, sample] for stage in stages]
 
     def their_run(self, stage: int) -> Run:
         return self.runner.run_theirs(Trial(self.programs[stage].args, self.trial.disturb))
 
     def _book(self, stage: int, sample: int = 0) -> Outcome:
-        return self._outcome((stage, sample), lambda: self._run_books([stage], sample)[0])
+        return self._outcome(self._run_books([stage], sample)[0])
 
     def _theirs(self, stage: int) -> Outcome:
-        run = self.their_run(stage)
-        return self._outcome(str(run.folder), lambda: run)
+        return self._outcome(self.their_run(stage))
 
-    def _outcome(self, key: tuple[int, int] | str, get_run: Callable[[], Run]) -> Outcome:
-        if key not in self._outcomes:
-            run = get_run()
-            self._outcomes[key] = Outcome(run, Behaviour(run.calls, self.volatile))
-        return self._outcomes[key]
+    def _outcome(self, run: Run) -> Outcome:
+        if str(run.folder) not in self._outcomes:
+            self._outcomes[str(run.folder)] = Outcome(run, Behaviour(run.calls, self.volatile))
+        return self._outcomes[str(run.folder)]
