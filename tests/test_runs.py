@@ -10,7 +10,7 @@ import sys
 import pytest
 from vksteps.book import Program
 from vksteps.paths import ROOT
-from vksteps.runs import run_all
+from vksteps.runs import run_all, run_program
 from vksteps.runs.drivers import bundled_driver, bundled_manifest, cpu_driver, observe
 from vksteps.runs.script import exit_status
 
@@ -54,6 +54,11 @@ def test_no_path_of_the_machine_is_in_the_output(run_code):
     assert run.output.startswith("main.py\nTraceback")
     for path in (ROOT, sys.prefix, run.folder):
         assert str(path) not in run.output
+
+
+def test_a_crash_names_its_line_in_a_folder_of_any_name(tmp_path):
+    run = run_program(Program({"main.py": "import os\nos.abort()\n"}), tmp_path / "한글 é")
+    assert run.status < 0 and 'File "main.py", line 2' in run.output
 
 
 def test_only_a_changed_program_runs_again(tmp_path):

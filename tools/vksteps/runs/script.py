@@ -162,5 +162,7 @@ def _without_paths(output: str, work: Path) -> str:
     folders = [work.resolve(), work, *map(Path, sys.path), ROOT, Path(sys.prefix), CACHE]
     for folder in sorted(folders, key=lambda folder: -len(str(folder))):
         if folder.is_absolute() and len(folder.parts) > 2:
-            output = output.replace(f"{folder}{os.sep}", "")
+            prefix = f"{folder}{os.sep}"
+            escaped = prefix.encode("ascii", "backslashreplace").decode()  # in a crash's stack
+            output = output.replace(prefix, "").replace(escaped, "")
     return output
