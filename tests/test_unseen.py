@@ -100,7 +100,7 @@ def test_reading_an_image_without_the_usage_for_it_is_still_reported(run_chapter
         "    image_barrier(commands, target, TRANSFER_READ, PRESENT)\n"
     )
     run = run_chapter("06", *SMALL, edits=[(TO_PRESENT, read)], frames=1)
-    assert "without VK_IMAGE_USAGE_TRANSFER_SRC_BIT" in run.messages[0]
+    assert "lacks VK_IMAGE_USAGE_TRANSFER_SRC_BIT" in run.messages[0]
 
 
 def test_a_window_of_another_module_closes_though_nothing_is_drawn(run_code):
@@ -164,10 +164,10 @@ def test_a_window_made_in_another_style_gives_its_picture(run_chapter):
 
 
 def test_no_display_and_a_driver_that_needs_one_is_refused_with_the_reason(run_chapter):
-    older_driver = """import sys
+    older_driver = """import os
 from vksteps.runs.trace.hooks import raw
 offers = [e for e in raw.vkEnumerateInstanceExtensionProperties(None) if "headless" not in str(e)]
 raw.vkEnumerateInstanceExtensionProperties = lambda layer: offers
 """
-    run = run_chapter("06", edits=[("import sys\n", older_driver)])
+    run = run_chapter("06", edits=[("import os\n", older_driver)])
     assert_refused(run, "no display", "VK_EXT_headless_surface", "--output")

@@ -33,12 +33,13 @@ class Snapshots:
         self.simulated = simulated  # the driver beneath can copy, whatever the device claims
         self.physical = self.device = None
         self.families: dict[Any, int] = {}  # by queue
-        self.swapchains: dict[Any, tuple[int, Size, bool]] = {}  # format, size, asked
+        # For each swapchain, its format and size, and whether the script asked to copy from it.
+        self.swapchains: dict[Any, tuple[int, Size, bool]] = {}
         self.images: dict[Any, list[Any]] = {}  # by swapchain
         self.stack = ExitStack()  # destroys what the copies need
         self.save: Function | None = None  # the latest copy
         self.command_buffers: list[str] = []  # ours, as messages name them
-        self.catching: tuple[int, str, bool] | None = None
+        self.catching: tuple[int, str, bool] | None = None  # thread, words, skip
         self.objected = False
         recorder.catch = self._catch
         hooks = {
@@ -87,13 +88,12 @@ class Snapshots:
 
     def _read(self, record: Function, args: Arguments) -> None:
         """Our usage bit would hide this mistake from the layer."""
+        record()
         *_, last = args.values()
         image = args.get("srcImage") or getattr(last, "srcImage", None)
         for swapchain, (*_, asked) in self.swapchains.items():
             if not asked and image in self.images.get(swapchain, ()):
-                text = "srcImage is of a swapchain made without VK_IMAGE_USAGE_TRANSFER_SRC_BIT."
-                self._report(text)
-        record()
+                self._report("srcImage's swapchain lacks VK_IMAGE_USAGE_TRANSFER_SRC_BIT.")
 
     def _present(self, present: Function, args: Arguments) -> None:
         number, copy = self.window.frames + 1, None
