@@ -8,13 +8,12 @@ selectors, by which `claims` and `shaders` give each change its step.
 from __future__ import annotations
 
 from dataclasses import dataclass
-import re
 
 from vksteps.book import SCRIPT, BookError, Chapter, Files, Program
 from vksteps.steps.blocks import Block, read_blocks
 from vksteps.steps.claims import Claims
-from vksteps.steps.imports import Imports, find_borrowed, imports_by_step
-from vksteps.steps.merge import Pair, merge
+from vksteps.steps.imports import Imports, on_offer, tidy
+from vksteps.steps.merge import merge
 from vksteps.steps.render import render
 from vksteps.steps.shaders import claim_shaders, shaders_at
 from vksteps.steps.syntax import Statement, parse
@@ -51,17 +50,22 @@ def derive_steps(chapter: Chapter) -> list[Step]:
     if problems:
         raise BookError("\n".join(problems))
 
-    borrowed = find_borrowed(old, new, chapter.program().library)
-    imports = imports_by_step(old, new, borrowed, *_names(owners, blocks), claims.demo_step)
-    scripts = [
-        render(owners, text, block.number, block is blocks[-1])
-        for block, text in zip(blocks, imports, strict=True)
-    ]
-    shaders = [shaders_at(chapter, shader_steps, block.number) for block in blocks]
+    offers, versions = on_offer(old, new, chapter.program().library), []
+    for block in blocks:
+        shown = [statement for owner in owners if (statement := owner.at(block.number))]
+        defined = {name for statement in shown for name in statement.binds}
+        imports = "".join(str(item) for item in offers if item.name not in defined)
+        is_last = block is blocks[-1]
+        script = render(owners, new.text if is_last else imports, block.number, is_last)
+        files = {SCRIPT: script, **shaders_at(chapter, shader_steps, block.number)}
+        versions.append(_apply_for_now(files, block))
+    unfinished = tidy([files[SCRIPT] for files in versions[:-1]], drop_unused=True)
+    for files, script in zip(versions, unfinished, strict=False):
+        files[SCRIPT] = script
+
     steps = []
     before = chapter.start
-    for block, script, step_shaders in zip(blocks, scripts, shaders, strict=True):
-        after = _apply_for_now({SCRIPT: script, **step_shaders}, block)
+    for block, after in zip(blocks, versions, strict=True):
         if after == before:
             raise BookError(
                 f"{chapter.where(chapter.page, block.line)}: step {block.number} changes nothing; "
@@ -92,19 +96,7 @@ def _statements(chapter: Chapter | None) -> list[Statement]:
     return parse(chapter.files[SCRIPT], chapter.where(chapter.path_of(SCRIPT)))
 
 
-def _names(owners: list[Pair], blocks: list[Block]) -> tuple[list[set[str]], list[set[str]]]:
-    """The names that each step uses, and those that it defines."""
-    used, defined = [], []
-    for block in blocks:
-        shown = [statement for owner in owners if (statement := owner.at(block.number))]
-        defined.append({name for statement in shown for name in statement.binds})
-        used.append({name for owner in owners for name in owner.free_names(block.number)})
-        for change in block.for_now:
-            used[-1].update(re.findall(r"(?<![.\w])\w+", change.new))
-    return used, defined
-
-
-def _apply_for_now(files: dict[str, str], block: Block) -> Files:
+def _apply_for_now(files: dict[str, str], block: Block) -> dict[str, str]:
     for change in block.for_now:
         text = files.get(change.path, "")
         if (count := text.count(change.old)) != 1:

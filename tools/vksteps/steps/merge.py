@@ -56,21 +56,6 @@ class Pair:
         for child in self.children:
             yield from child.walk()
 
-    def shown(self, step: int) -> Iterator[Statement]:
-        """This statement and those within it, as far as the step has them."""
-        if statement := self.at(step):
-            yield statement
-            for child in self.children:
-                yield from child.shown(step)
-
-    def free_names(self, step: int) -> set[str]:
-        """The names that it reads at that step and does not itself provide."""
-        statements = list(self.shown(step))
-        reads = {name for statement in statements for name in statement.reads}
-        if statements and statements[0].keyword == "def":
-            reads -= {name for s in statements for name in s.binds | s.parameters}
-        return reads
-
 
 def merge(old: list[Statement], new: list[Statement]) -> list[Pair]:
     """Pair top-level statements by name, so that unrelated functions never match."""

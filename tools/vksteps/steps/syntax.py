@@ -26,9 +26,7 @@ class Statement:
     comments: str
     code: str  # with its decorators, without its block
     children: list[Statement] = field(default_factory=list)  # the block, then any `else`
-    reads: set[str] = field(default_factory=set)
     binds: set[str] = field(default_factory=set)
-    parameters: set[str] = field(default_factory=set)
     name: str = ""  # what a selector calls it, at the top level
 
     @cached_property
@@ -137,23 +135,14 @@ def _attach(open_blocks: list[Statement], statement: Statement) -> None:
 
 
 def _note_names(tree: ast.AST, at_line: dict[int, Statement]) -> None:
-    inner: list[tuple[Statement, str]] = []
+    own: set[ast.AST] = set()  # a comprehension's variables do not leave it
     for node in ast.walk(tree):
-        if isinstance(node, ast.Name):
-            statement = at_line[node.lineno]
-            (statement.binds if isinstance(node.ctx, ast.Store) else statement.reads).add(node.id)
+        if isinstance(node, ast.comprehension):
+            own.update(ast.walk(node.target))
         elif isinstance(node, ast.FunctionDef | ast.ClassDef):
             at_line[node.lineno].binds.add(node.name)
-        elif isinstance(node, ast.arg):
-            at_line[node.lineno].parameters.add(node.arg)
-        elif isinstance(node, ast.Lambda):
-            inner += [(at_line[arg.lineno], arg.arg) for arg in node.args.args]
-        elif isinstance(node, ast.comprehension):
-            names = [name for name in ast.walk(node.target) if isinstance(name, ast.Name)]
-            inner += [(at_line[name.lineno], name.id) for name in names]
-    for statement, name in inner:  # the variables of a comprehension or lambda are its own
-        statement.binds.discard(name)
-        statement.reads.discard(name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node not in own:
+            at_line[node.lineno].binds.add(node.id)
 
 
 def _name(statement: Statement, index: int) -> str:
@@ -162,5 +151,4 @@ def _name(statement: Statement, index: int) -> str:
     if statement.flat.startswith("if __name__") or not statement.code:
         return "__main__"
     words = re.findall(r"\w+", statement.code)
-    names = statement.binds or statement.reads
-    return next((word for word in words if word in names), statement.keyword)
+    return next((word for word in words if word in statement.binds), statement.keyword)

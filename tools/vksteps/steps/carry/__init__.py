@@ -46,8 +46,7 @@ class Edit:
     def __init__(self, book: Book, chapter: Chapter) -> None:
         self.copies = read_copies(book, chapter)
         self.source = source = next(copy for copy in self.copies if copy.chapter is chapter)
-        self.model = source.current
-        if source.committed.files(self.model) == source.current.files(self.model):
+        if source.committed.files() == source.current.files():
             raise BookError(f"{chapter.slug} has no uncommitted edit to its script or shaders.")
         self.had = {copy: set(copy.committed.parts) for copy in self.copies}
         self.on_disk = self._files()
@@ -99,7 +98,7 @@ class Edit:
         return {
             copy.path_of(name): text
             for copy in self.copies
-            for name, text in copy.current.files(self.model).items()
+            for name, text in copy.current.files().items()
         }
 
     def changes(self) -> Changes:
@@ -113,13 +112,13 @@ class Edit:
         """The broken uses in the files as written. A stopped copy's wait until it is resolved."""
         sound = [copy for copy in self.copies if not copy.problem and not copy.current.has_conflict]
         written = {path: read_text(path) for path in (copy.path_of(SCRIPT) for copy in sound)}
-        texts = {c.path_of(SCRIPT): c.committed.files(self.model)[SCRIPT] for c in self.copies}
+        texts = {c.path_of(SCRIPT): c.committed.files()[SCRIPT] for c in self.copies}
         yield from (fault for fault in broken.in_code(texts | written) if fault[0] in written)
 
         gone = {copy: self.had[copy] - copy.current.parts.keys() for copy in self.copies}
         left_vkbase = set().union(*(gone[copy] for copy in self.copies if not copy.chapter))
         for copy in sound:
-            files = copy.current.files(self.model)
+            files = copy.current.files()
             for shader in (name for name in gone[copy] if name.startswith(SHADERS)):
                 for name, line in lines_naming(shader, files):
                     yield copy.path_of(name), line, f"{shader} is gone"

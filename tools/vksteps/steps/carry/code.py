@@ -12,7 +12,7 @@ import subprocess
 from tempfile import TemporaryDirectory
 
 from vksteps.book import CONFLICT, SCRIPT, BookError, Files, write_files
-from vksteps.steps.imports import Import, Imports, write_imports
+from vksteps.steps.imports import Import, Imports, tidy
 from vksteps.steps.syntax import parse
 
 SHADERS = "shaders/"
@@ -38,13 +38,14 @@ class Code:
         shaders = {path: text for path, text in files.items() if path != SCRIPT}
         return Code(parts | shaders, layout.all, gaps, layout)
 
-    def files(self, model: Code) -> Files:
-        """The text again. New imports are laid out as in `model`."""
+    def files(self) -> Files:
         shaders = {path: text for path, text in self.parts.items() if path.startswith(SHADERS)}
         texts = ["\n" * self.gaps[n] + text for n, text in self.parts.items() if n not in shaders]
         if self.imports:
             start = int("__doc__" in self.parts)
-            imports = write_imports(self.imports, model.layout, self.layout)
+            imports = self.layout.text
+            if self.imports != self.layout.all:
+                [imports] = tidy(["".join(map(str, self.imports))], drop_unused=False)
             texts.insert(start, "\n" * start + imports)
         return {SCRIPT: "".join(texts), **shaders}
 
