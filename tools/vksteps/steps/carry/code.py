@@ -41,12 +41,13 @@ class Code:
     def files(self) -> Files:
         shaders = {path: text for path, text in self.parts.items() if path.startswith(SHADERS)}
         texts = ["\n" * self.gaps[n] + text for n, text in self.parts.items() if n not in shaders]
-        if self.imports:
-            start = int("__doc__" in self.parts)
-            imports = self.layout.text
-            if self.imports != self.layout.all:
-                [imports] = tidy(["".join(map(str, self.imports))], drop_unused=False)
-            texts.insert(start, "\n" * start + imports)
+        imports = self.layout.text
+        if self.imports != self.layout.all:
+            [imports] = tidy(["".join(map(str, self.imports))], drop_unused=False)
+        if imports and "__doc__" in self.parts:
+            texts[0] += f"\n{imports}"
+        else:
+            texts.insert(0, imports)
         return {SCRIPT: "".join(texts), **shaders}
 
     @property
