@@ -74,6 +74,8 @@ def _call_for_outputs(
         if isinstance(last, (list, tuple, dict)):  # Vulkan wrote into a copy of it
             return to_python(pointer[0] if isinstance(last, dict) else pointer)
         return to_python(last)
+    if len(outputs) == 1 and not outputs[0][1].length:  # the usual case, made quick
+        return to_python(arguments[-1][0])
     answers = []
     for at, member in missing:
         if not member.length:

@@ -20,7 +20,7 @@ class Member:
         self.length, self.optional = length, optional
         self.item: Any = ctype.item if ctype.kind == "pointer" else None
         self.struct = self.item if self.item and self.item.kind == "struct" else None
-        self.element = _element(self.item)
+        self.quick: Any = ()  # the class of a value whose array of one cffi can make, and faster
         self.in_bytes = role in ("data", "filled data", "output data")
         self.is_output = role in ("output", "output data", "count")
         self.convert: Any = CONVERTERS.get(role)
@@ -28,6 +28,8 @@ class Member:
 
     def measure(self, value: Any) -> int | None:
         """How long an array is, if that can be known. A lone struct, handle or name is one."""
+        if type(value) is (bytes if self.in_bytes else list):
+            return len(value)
         if isinstance(value, _CData):
             ctype = _typeof(value)
             if ctype.kind == "pointer" and ctype is not self.item:
@@ -36,7 +38,7 @@ class Member:
                 return ffi.sizeof(value)
             return len(value) if ctype.kind == "array" else 1
         if self.in_bytes:
-            return len(value) if type(value) is bytes else memoryview(value).nbytes
+            return memoryview(value).nbytes
         if hasattr(value, "__len__"):
             return 1 if isinstance(value, (str, dict)) else len(value)
         return None if hasattr(value, "__next__") else int(bool(value))  # 0 is a null pointer
@@ -65,6 +67,10 @@ class Signature:
             elif member.length:
                 count = self.names.index(member.length) if member.length in self.names else None
                 self.arrays.append((at, member, count))
+                if member.role == "pointer" and not self.is_struct:  # it lasts only for a call
+                    is_number = member.item.kind in ("primitive", "enum")
+                    is_nested = member.item.kind == "pointer" and not is_handle(member.item)
+                    member.quick = int if is_number else () if is_nested else _CData
             elif member.role != "number":
                 self.singles.append((at, member))
         self.needs_converting = bool(self.handles or self.singles or self.arrays)
@@ -94,10 +100,11 @@ class Signature:
                     if self.is_struct or member.optional or member.is_output:
                         continue
                     size: int | None = 0
-                elif type(value) is list and member.role == "pointer":
-                    size = len(value)  # for a call, cffi makes an array of one itself, and faster
-                    if self.is_struct or size != 1 or not isinstance(value[0], member.element):
-                        values[at] = member.convert(value, member.ctype, keep)
+                elif type(value) is list and len(value) == 1 and isinstance(value[0], member.quick):
+                    if count is not None and values[count] in (1, None):
+                        values[count] = 1
+                        continue
+                    size = 1
                 else:
                     size = member.measure(value)
                     if size is None and count is not None and values[count] is None:
@@ -156,13 +163,6 @@ class Signature:
         found = spec_name(_typeof(value)) if isinstance(value, _CData) else type(value).__name__
         hint = ". Is a [0] missing?" if is_handle(ctype) and type(value) is list else ""
         return TypeError(f"{place} takes {spec_name(ctype)}, not {found}{hint}")
-
-
-def _element(item: Any) -> Any:
-    """The class of the values that need no converting to go into an array of this type."""
-    if item is None or (item.kind == "pointer" and not is_handle(item)):
-        return ()
-    return int if item.kind in ("primitive", "enum") else _CData
 
 
 def _no_length(array: Member, value: Any) -> Exception:
