@@ -266,6 +266,17 @@ def test_a_trap_is_repaired(trap):
     assert run("") != (0, "")
 
 
+def test_the_repairs_reach_a_package_that_was_imported_first():
+    code = """
+        import vulkan as vk
+        from vulkan import VkError, VkErrorDeviceLost
+        from vksteps import support
+        assert (vk.VkError, vk.exception_codes[-4]) == (VkError, VkErrorDeviceLost)
+        assert vk.VkShaderModuleCreateInfo(pCode=bytes(8)).codeSize == 8
+        assert vk.vkEnumerateInstanceExtensionProperties()[0].extensionName"""
+    assert python("-c", dedent(code)).stderr == ""
+
+
 def test_a_view_of_freed_memory_at_least_names_the_line(book, tmp_path):
     """This one cannot be repaired, and chapter 01 teaches it."""
     source = book.chapter("02").files["main.py"].split("def main")[0]
@@ -290,6 +301,7 @@ def test_constants_equal_the_registrys():
     assert {name: getattr(vk, name) for name in expected} == expected
     assert not [name for name, value in vars(vk).items() if value is None and name[0] == "V"]
     assert vk.VK_QUEUE_FAMILY_EXTERNAL_KHR == 2**32 - 2
+    assert vk.VK_KHR_swapchain == 1
     assert not hasattr(vk, "VK_FORMAT_R8G8B8A8_SRBG")
 
 

@@ -65,8 +65,8 @@ def test_the_stubs_and_the_binding_have_the_same_names():
         if isinstance(node, ast.AnnAssign | ast.ClassDef | ast.FunctionDef):
             declared.add(node.target.id if isinstance(node, ast.AnnAssign) else node.name)
     assert not [name for name in declared if name[0] != "_" and not hasattr(vk, name)]
-    missing = {name for name in dir(vk) if name.startswith(("vk", "Vk"))} - declared
-    assert missing == {"VkErrorInvalidPipelineCacheData", "VkErrorNoPipelineMatch"}  # Vulkan SC's
+    own = python("-c", "from vksteps import support; import vulkan; print(*dir(vulkan))").stdout
+    assert {name for name in own.split() if not name.startswith(("_", "PFN_"))} <= declared
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
-"""Load the `vulkan` package, which loads the Vulkan loader, and what was generated for it."""
+"""Load the `vulkan` package's C declarations, the Vulkan loader, and what was generated."""
 
+from contextlib import suppress
 from importlib import import_module
 import sys
 from types import ModuleType
@@ -8,9 +9,19 @@ from typing import Any
 from vksteps.binding import generator
 from vksteps.remedies import remedy
 
-try:
-    vulkan: Any = import_module("vulkan")
-except OSError:
+
+def _empty_package() -> ModuleType:
+    """The package without its own functions: we replace them all, and they are slow to load."""
+    package = ModuleType("vulkan")
+    package.__spec__ = spec = generator.find_package()
+    package.__file__, package.__path__ = spec.origin, spec.submodule_search_locations or []
+    return package
+
+
+def _open_loader() -> Any:
+    for name in ("libvulkan.so.1", "vulkan-1.dll", "libvulkan.dylib"):
+        with suppress(OSError):
+            return ffi.dlopen(name)
     sys.exit(f"The Vulkan loader was not found. {remedy('loader')}")
 
 
@@ -26,7 +37,9 @@ def _load_generated() -> Any:
     return import_module(name)
 
 
-ffi, lib = vulkan.ffi, vulkan.lib
+vulkan: Any = sys.modules.setdefault("vulkan", _empty_package())  # unless the script came first
+ffi: Any = import_module("vulkan._vulkancache").ffi
+lib = _open_loader()
 generated = _load_generated()
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
+from types import FunctionType
 from typing import Any
 
 from vksteps.binding.answers import Answer
-from vksteps.binding.library import ffi, generated, publish, vulkan
+from vksteps.binding.library import ffi, generated, lib, publish, vulkan
 from vksteps.binding.marshal import is_handle, spec_name
 
 
@@ -13,7 +15,16 @@ def VK_MAKE_API_VERSION(variant: int, major: int, minor: int, patch: int) -> int
     return variant << 29 | major << 22 | minor << 12 | patch
 
 
+def VK_MAKE_VERSION(major: int, minor: int, patch: int) -> int:
+    return VK_MAKE_API_VERSION(0, major, minor, patch)
+
+
 _MACROS = {
+    "VK_NULL_HANDLE": 0,
+    "VK_MAKE_VERSION": VK_MAKE_VERSION,
+    "VK_VERSION_MAJOR": lambda version: version >> 22,
+    "VK_VERSION_MINOR": lambda version: version >> 12 & 0x3FF,
+    "VK_VERSION_PATCH": lambda version: version & 0xFFF,
     "VK_MAKE_API_VERSION": VK_MAKE_API_VERSION,
     "VK_API_VERSION_VARIANT": lambda version: version >> 29,
     "VK_API_VERSION_MAJOR": lambda version: version >> 22 & 0x7F,
@@ -24,8 +35,10 @@ _MACROS = {
 
 def repair() -> None:
     names = vars(vulkan)
-    for name in generated.WITHDRAWN:  # its functions, its constructors and its unset constants
-        names.pop(name, None)
+    for name, value in list(names.items()):  # what the package defined, if it was imported first
+        if name.lower().startswith("vk") and (value is None or type(value) is FunctionType):
+            del names[name]
+    publish({"ffi": ffi, "lib": lib, "__version__": "1.3.275.1"})
     publish(generated.CONSTANTS)
     publish(_MACROS | {"__getattr__": _look_up, "__dir__": lambda: [*{*names, *_type_names()}]})
 
@@ -42,6 +55,8 @@ def _look_up(name: str) -> Any:
     if name in generated.FIELDS or name in _type_names():
         publish({name: _python_type(ffi.typeof(name))})
         return getattr(vulkan, name)
+    if name.startswith("VK_") and (value := vars(import_module("vulkan._vulkan")).get(name)):
+        return value  # one that the registry lacks, such as C's macro VK_KHR_swapchain
     problem = f"module 'vulkan' has no attribute {name!r}"
     if name in generated.PARAMETERS:
         problem += f". An extension's function must be looked up: vk.{_how_to_look_up(name)}"

@@ -1,5 +1,7 @@
 """Give every Vulkan result code an exception with a readable message."""
 
+from typing import Any
+
 from vksteps.binding.library import ffi, publish, vulkan
 from vksteps.remedies import remedy
 
@@ -55,9 +57,9 @@ class _Exceptions(dict[int, type[Exception]]):
     def __missing__(self, code: int) -> type[Exception]:
         spec_name = ffi.typeof("VkResult").elements.get(code, "VK_UNLISTED_RESULT")
         name = spec_name.title().replace("_", "")
-        base = vulkan.VkError if code < 0 else vulkan.VkException
-        exception: type[Exception] = vars(vulkan).get(name) or type(name, (base,), {})
-        exception.__str__ = lambda self: _describe(code)  # type: ignore[method-assign]
+        base = vulkan.VkError if code < 0 or "ERROR" in spec_name else vulkan.VkException
+        exception: Any = vars(vulkan).get(name) or type(name, (base,), {"__module__": "vulkan"})
+        exception.__str__ = lambda self: _describe(code)
         publish({name: exception})
         self[code] = exception
         return exception
@@ -67,6 +69,8 @@ exceptions = _Exceptions()
 
 
 def repair() -> None:
+    for name in ("VkError", "VkException", "ProcedureNotFoundError", "ExtensionNotSupportedError"):
+        vars(vulkan).setdefault(name, type(name, (Exception,), {"__module__": "vulkan"}))
     for name, code in ffi.typeof("VkResult").relements.items():  # aliases too
         if code not in (0, 0x7FFFFFFF):
             publish({name.title().replace("_", ""): exceptions[code]})

@@ -3,7 +3,7 @@
 A build does this. A script does it only if it finds them missing, cut short or out of date.
 """
 
-from importlib.machinery import PathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 from vksteps.files import replacing
@@ -13,15 +13,15 @@ MODULE = _HERE.parent / "generated.py"
 STUBS = _HERE.parents[2] / "vulkan-stubs" / "__init__.pyi"  # beside vksteps, so on the same path
 
 
-def package_file(name: str) -> Path:
-    """A file of the `vulkan` package. Importing it would need the Vulkan loader, even to build."""
-    package = PathFinder.find_spec("vulkan")
-    assert package and package.origin
-    return Path(package.origin).with_name(name)
+def find_package() -> ModuleSpec:
+    """Find `vulkan` without importing it, which would need the Vulkan loader even for a build."""
+    if not (spec := PathFinder.find_spec("vulkan")):
+        raise ModuleNotFoundError("No module named 'vulkan'", name="vulkan")
+    return spec
 
 
 def _last_line() -> str:
-    version = package_file("__init__.py")
+    version = Path(str(find_package().origin))
     sources = b"".join(path.read_bytes() for path in [version, *sorted(_HERE.glob("*.py"))])
     checksum = int.from_bytes(sources) % (2**64 - 59)  # by a prime; hashlib is slow to load
     return f"# Made by vksteps.binding.generator {checksum:016x}. Edits are lost.\n"

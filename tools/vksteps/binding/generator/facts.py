@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import Path
 import re
 import runpy
 from typing import Any
 from xml.etree import ElementTree
 
-from vksteps.binding.generator import package_file
+from vksteps.binding.generator import find_package
 from vulkan_object import get_vulkan_object
 
 # The loader exports these extensions' functions beside the core ones, so C calls them directly too.
@@ -49,7 +50,8 @@ class Api:
 
 
 def read() -> Api:
-    ffi = runpy.run_path(str(package_file("_vulkancache.py")))["ffi"]
+    declarations = Path(str(find_package().origin)).with_name("_vulkancache.py")
+    ffi = runpy.run_path(str(declarations))["ffi"]
     types = {name: ffi.typeof(name) for name in ffi.list_types()[0]}
     registry = get_vulkan_object()
     handles = {name for each in registry.handles.values() for name in (each.name, *each.aliases)}
@@ -87,6 +89,7 @@ def _constants(registry: Any, types: dict[str, Any]) -> dict[str, Any]:
         if each.get("alias") in values:
             values.setdefault(each.attrib["name"], values[each.attrib["alias"]])
     values |= {f"VK_API_VERSION_1_{minor}": 1 << 22 | minor << 12 for minor in range(5)}
+    values["UINT64_MAX"] = 2**64 - 1
     values["VK_HEADER_VERSION"] = _HEADER_VERSION
     values["VK_HEADER_VERSION_COMPLETE"] = values["VK_API_VERSION_1_3"] | _HEADER_VERSION
     return values

@@ -1,9 +1,5 @@
 """Write generated.py: a signature for each function and struct, and the tables behind them."""
 
-from json import dumps
-import re
-
-from vksteps.binding.generator import package_file
 from vksteps.binding.generator.facts import Api, Member
 
 
@@ -14,14 +10,8 @@ def write(api: Api) -> str:
         for name, members in sorted(api.structs.items())
     }
     structure_types = {name: api.constants[each] for name, each in api.structure_types.items()}
-    # To start sooner, leave out the constants that the package has right.
-    source = package_file("_vulkan.py").read_text(encoding="utf-8")
-    has = dict(re.findall(r"^(VK_\w+) = (.*)$", source, re.MULTILINE))
-    unset = [name for name, value in has.items() if value == "None"]
-    functions = re.findall(r"^def ([Vv]k\w+)", source, re.MULTILINE)
     tables = {
-        "WITHDRAWN": tuple(dict.fromkeys(unset + functions)),
-        "CONSTANTS": {n: v for n, v in api.constants.items() if has.get(n) != dumps(v)},
+        "CONSTANTS": api.constants,
         "STRUCTURE_TYPES": structure_types,
         "PARAMETERS": parameters,
         "FIELDS": fields,

@@ -27,7 +27,6 @@ ffi: Any
 lib: Any
 exception_codes: dict[int, type[Exception]]
 VK_NULL_HANDLE: Literal[0]
-UINT64_MAX: Final[int]
 def VK_MAKE_API_VERSION(variant: int, major: int, minor: int, patch: int) -> int: ...
 def VK_MAKE_VERSION(major: int, minor: int, patch: int) -> int: ...
 def vkMapMemory(
@@ -46,7 +45,7 @@ def write(api: Api) -> str:
     lines = [_BY_HAND, *(f"def {name}(version: int) -> int: ..." for name in _MACROS)]
     lines += [f"{name}: Final[{type(value).__name__}]" for name, value in api.constants.items()]
     for name in api.results:
-        base = "VkError" if int(api.constants[name]) < 0 else "VkException"
+        base = "VkError" if "ERROR" in name else "VkException"
         lines.append(f"class {name.title().replace('_', '')}({base}): ...")
     for name in api.types:
         if name.startswith("Vk"):
