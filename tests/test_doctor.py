@@ -120,7 +120,7 @@ def test_a_silenced_layer_no_compiler_and_no_glfw(doctor, tmp_path):
 )
 def test_the_fix_suits_the_system(monkeypatch, system, part, words):
     monkeypatch.setattr(sys, "platform", system)
-    monkeypatch.setattr("vksteps.paths.find_program", lambda name: None)
+    monkeypatch.setattr("vksteps.remedies.find_program", lambda name: None)
     assert words in remedy(part) and "sudo" not in remedy(part)
 
 
@@ -138,7 +138,7 @@ def test_the_fix_suits_the_install(monkeypatch, tmp_path, in_use, is_built, prog
     monkeypatch.setattr("vksteps.setup.places.IN_USE", in_use)
     monkeypatch.setattr("vksteps.setup.places.STATE", tmp_path)
     (tmp_path / ("finish.stamp" if is_built else "pip.stamp")).touch()
-    monkeypatch.setattr("vksteps.paths.find_program", lambda name: name in programs.split())
+    monkeypatch.setattr("vksteps.remedies.find_program", lambda name: name in programs.split())
     assert words in remedy("compiler")
 
 

@@ -41,9 +41,7 @@ def is_drawn(path):
 
 
 def doctor(args, chapters):
-    output = vksteps("doctor", status=int(args.no_layer))
-    failed = re.findall(r"^FAIL +(\w+)", output, re.M)
-    assert failed == (["validation"] if args.no_layer else []), output
+    output = vksteps("doctor")
     assert re.search(r"^(ok|note) +window", output, re.M), output
 
 
@@ -54,7 +52,7 @@ def run(args, chapters):
         saves = "--output" in chapter.options
         output = vksteps("run", chapter.slug, "--", *(["--output", picture] if saves else []))
         assert not saves or is_drawn(picture), f"{picture} is blank"
-        assert ("layer was not found" in output) == args.no_layer, output
+        assert "layer was not found" not in output, output
         if chapter.window:
             vksteps("run", chapter.slug, "--", "--frames", "10")
 
@@ -69,6 +67,9 @@ def check(args, chapters):
         script.write_text(f"# {KOREAN}\n{text}", encoding="utf-8-sig", newline="\r\n")  # as Notepad
         assert "complete" in vksteps("check", finished, folder)
         assert "step" in vksteps("check", following, folder, status=1)
+    broken = Path(f"{KOREAN} 03/main.py")
+    broken.write_bytes(broken.read_bytes().replace(b"USAGE_STORAGE_BUFFER", b"USAGE_TRANSFER_SRC"))
+    assert "VK_DESCRIPTOR_TYPE_STORAGE_BUFFER" in vksteps("run", broken, status=1)  # validation
     vksteps("run", folder, "--", "--output", "own.png")
     assert is_drawn("own.png")
     script.write_text(f"{text}\nraise ValueError('{KOREAN}')\n", encoding="utf-8")
@@ -95,7 +96,6 @@ def main():
     )
     parser.add_argument("parts", nargs="*", metavar="|".join(PARTS))
     parser.add_argument("--only", nargs="+", default=[], metavar="NN", help="for run and site")
-    parser.add_argument("--no-layer", action="store_true", help="expect no validation layer")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")

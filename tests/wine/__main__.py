@@ -26,7 +26,8 @@ DRIVER = next(Path(sys.prefix).glob("share/vulkan/icd.d/lvp_icd*.json"))
 
 
 def wine(*command, **variables):
-    """Run a Windows program in the checkout, and stop if it fails."""
+    """Run a Windows program in the checkout and return its last line, or stop if it fails."""
+    line = b""
     with subprocess.Popen(
         ["wine", *command],
         cwd=BOOK,
@@ -39,6 +40,7 @@ def wine(*command, **variables):
             print(line.decode(errors="replace").rstrip(), flush=True)
     if process.returncode:
         sys.exit(f"Failed under Wine: {' '.join(command)}")
+    return line.decode()
 
 
 def prepare():
@@ -47,8 +49,6 @@ def prepare():
         windows.add_missing_library(DRIVE)
         windows.install_python(DRIVE)
         windows.write_mirror(DRIVE, DRIVER)
-    # Wine's own loader passes each call to the Linux loader, which is to be the bundled one.
-    shutil.copy(Path(sys.prefix, "lib/libvulkan.so.1"), HOME)
 
 
 def hold_desktop():
@@ -59,10 +59,29 @@ def hold_desktop():
     subprocess.Popen(command, **streams).stdout.readline()
 
 
+def assert_bundled_loader_wins(python):
+    """System32 has a loader too, as on any computer with a graphics driver."""
+    found = wine(python, "-m", "vksteps.doctor.probes", "loader").replace("\\\\", "\\")
+    assert python.replace("python.exe", "vulkan-1.dll") in found, found
+
+
 def by_make():
     """A clone, with the bundled environment."""
     wine(windows.PYTHON, r"tools\make.py", "setup")
-    return r"C:\My Books\vksteps\.conda\python.exe", {}
+    python = r"C:\My Books\vksteps\.conda\python.exe"
+    assert_bundled_loader_wins(python)
+    return python, {}
+
+
+def by_wheel():
+    """A package and `vksteps setup`, in a data folder whose name cp1252 cannot hold."""
+    python, variables = r"C:\wheel\Scripts\python.exe", {"VKSTEPS_DATA": r"C:\내 자료"}
+    if not (DRIVE / "wheel").exists():
+        wine(windows.PYTHON, "-m", "venv", r"C:\wheel")
+    wine(python, "-m", "pip", "install", "--quiet", ".")
+    wine(r"C:\wheel\Scripts\vksteps.exe", "setup", **variables)
+    wine(r"C:\내 자료\conda\Scripts\vksteps.exe", "list", "01", **variables)
+    return python, variables
 
 
 def by_pip():
@@ -78,7 +97,16 @@ def by_pip():
     return python, {"WINEPATH": r"C:\SDK"}
 
 
-ROUTES = {"make": by_make, "pip": by_pip}
+def show_layer():
+    """Have each Python import linux_layer.py, but not while pip is replacing what that needs."""
+    line = "import os; 'SHOW_LAYER' in os.environ and __import__('linux_layer')"
+    for home in ("venv", "내 자료/conda", "My Books/vksteps/.conda"):
+        if (packages := DRIVE / home / "Lib/site-packages").exists():
+            shutil.copy(Path(__file__).with_name("linux_layer.py"), packages)
+            (packages / "linux_layer.pth").write_text(line)
+
+
+ROUTES = {"make": by_make, "wheel": by_wheel, "pip": by_pip}
 
 
 def main():
@@ -89,10 +117,7 @@ def main():
     args, words = parser.parse_known_args()
     if not shutil.which("wine"):
         sys.exit("This needs Wine and ld. On Debian: sudo apt install wine wine64 binutils")
-    if "--" in words:
-        words = words[words.index("--") + 1 :]
-    else:
-        words = [r"tests\walkthrough.py", "--no-layer", *words]
+    words = words[words.index("--") + 1 :] if "--" in words else ["tests/walkthrough.py", *words]
     for name in ("VKSTEPS_CACHE", "PYTHONPATH", "PYTHONUTF8", "WAYLAND_DISPLAY"):
         os.environ.pop(name, None)
     os.environ.update(
@@ -102,9 +127,13 @@ def main():
         WINEDLLOVERRIDES="ucrtbase=n,b;_wmi.pyd,mscoree,mshtml,winedbg.exe=",
         LC_ALL="C.UTF-8",
         PIP_COMPILE="0",  # Wine takes minutes to write so many small files
-        LD_LIBRARY_PATH=str(HOME),
         LINUX_GLSLC=find_program("glslc"),
-        VK_ADD_DRIVER_FILES=str(DRIVER),
+        # Wine passes each call to the Linux loader, which hears nothing that a program sets.
+        LD_LIBRARY_PATH=str(Path(sys.prefix, "lib")),
+        VK_LOADER_DRIVERS_SELECT=DRIVER.name,
+        VK_INSTANCE_LAYERS="VK_LAYER_KHRONOS_validation",
+        VK_LAYER_VALIDATE_SYNC="1",
+        VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC="1",
     )
     HOME.mkdir(parents=True, exist_ok=True)
     with FileLock(HOME / "lock"), virtual_display() as screen:
@@ -119,7 +148,8 @@ def main():
             for route in [args.route] if args.route else ROUTES:
                 print(f"== Installed by {route}", flush=True)
                 python, variables = ROUTES[route]()
-                wine(python, *words, **variables)
+                show_layer()
+                wine(python, *words, SHOW_LAYER="1", **variables)
         finally:
             subprocess.run(["wineserver", "--kill"])  # ends the programs of this prefix alone
 

@@ -1,7 +1,5 @@
 """The `vksteps` command. Each subcommand imports what it needs, so that all start quickly."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Callable, Sequence
 import os
@@ -67,7 +65,8 @@ def diff(book: Book, args: argparse.Namespace) -> int:
     else:
         before, after = book.chapter(args.old).files, _change(book.chapter(args.new), args.step)[1]
     colours = {"+": 32, "-": 31, "@": 36, "d": 1}
-    if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
+    is_old_console = places.WINDOWS and "WT_SESSION" not in os.environ  # which shows the codes
+    if not sys.stdout.isatty() or os.environ.get("NO_COLOR") or is_old_console:
         colours = {}
     for line in unified(diff_files(before, after)).splitlines():
         print(f"\033[{colours[line[0]]}m{line}\033[0m" if line[0] in colours else line)

@@ -3,6 +3,8 @@
 import os
 import sys
 
+from vksteps.paths import IS_CLONE, ROOT, find_program
+
 # The packages of Debian and Ubuntu, of Fedora, and of Arch.
 _INSTALLERS = ("apt install", "dnf install", "pacman -S")
 _PACKAGES = {
@@ -10,7 +12,6 @@ _PACKAGES = {
     "driver": ("mesa-vulkan-drivers", "mesa-vulkan-drivers", "vulkan-swrast"),
     "layer": ("vulkan-validationlayers", "vulkan-validation-layers", "vulkan-validation-layers"),
     "compiler": ("glslc", "glslc", "shaderc"),
-    "xvfb": ("xvfb", "xorg-x11-server-Xvfb", "xorg-server-xvfb"),
 }
 _SDK = "install the Vulkan SDK from vulkan.lunarg.com"
 _GPU_DRIVER = "install your graphics card's current driver"
@@ -34,14 +35,10 @@ def remedy(part: str) -> str:
 
 
 def _fixes(part: str) -> list[str]:
-    from vksteps.paths import IS_CLONE, ROOT
-    from vksteps.setup.places import IN_USE
+    from vksteps.setup.places import IN_USE  # not at the top, as it would slow each script's start
 
     if part == "display":
-        return [
-            "run it on a desktop or with `vksteps run YOUR_FOLDER`",
-            "pass --output picture.png",
-        ]
+        return ["run it on a desktop or with `vksteps run DIR`", "pass --output picture.png"]
     bundled = _bundled_fix()
     if part == "package":
         clone = f"run `pip install -r requirements.txt` in {ROOT}"
@@ -57,7 +54,6 @@ def _fixes(part: str) -> list[str]:
 
 
 def _bundled_fix() -> str:
-    from vksteps.paths import IS_CLONE, ROOT, find_program
     from vksteps.setup.places import IN_USE, PREFIX, PYTHON, STATE
 
     setup = "`vksteps setup`" if find_program("vksteps") else "`python -m vksteps setup`"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 import json
 import os
 from pathlib import Path
@@ -10,7 +9,7 @@ import platform
 import re
 import subprocess
 import sys
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from vksteps.remedies import remedy
 
@@ -19,15 +18,13 @@ PATIENCE = 60  # seconds for one probe
 _MANIFEST = re.compile(r"DRIVER: +(?:Found ICD manifest file )?(.*?\.json)(?:, version|$)", re.M)
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     verdict: Literal["ok", "note", "FAIL", "skip"]
     part: str
     text: str
 
 
-@dataclass(frozen=True)
-class Probe:
+class Probe(NamedTuple):
     """What one of probes.py's experiments found, or why it failed."""
 
     found: Any = None
@@ -62,8 +59,10 @@ def failure(part: str, cause: str, missing: str) -> Finding:
     return Finding("FAIL", part, f"{cause}\n{remedy(missing)}")
 
 
-def check(part: str, missing: str) -> Finding:
+def check(part: str, missing: str, waits_for: str = "") -> Finding:
     """Run a probe that says in words what it found, with a second line if that is second best."""
+    if waits_for:
+        return Finding("skip", part, f"needs {waits_for}")
     result = probe(part)
     if result.error:
         return failure(part, result.error, missing)
@@ -78,13 +77,12 @@ def check_drivers(together: Probe) -> Iterator[Finding]:
         alone = pool.map(lambda path: probe("devices", VK_DRIVER_FILES=path), manifests)
     idle = []
     for path, result in zip(manifests, alone, strict=True):
-        if result.crashed:
+        if result.crashed and together.crashed:
             fix = f"reinstall it, or set VK_LOADER_DRIVERS_DISABLE={Path(path).name}"
-            if together.crashed:
-                yield Finding("FAIL", "driver", f"{path}\n{result.error} To fix it, {fix}.")
+            yield Finding("FAIL", "driver", f"{path}\n{result.error} To fix it, {fix}.")
         elif result.found:
             yield Finding("ok", "driver", path)
-        else:
+        elif not result.crashed:
             idle.append(Path(path).name)
     if idle:
         yield Finding("note", "driver", f"No device here for {', '.join(idle)}.")
@@ -124,16 +122,11 @@ def examine() -> Iterator[Finding]:
             yield Finding("skip", "device", "needs a driver")
         else:
             yield failure("device", f"None can be opened. {together.error}", "driver")
-    if has_instance:
-        yield check("validation", "layer")
-    else:
-        yield Finding("skip", "validation", "needs a device")
+    yield check("validation", "layer", "" if has_instance else "a device")
     yield check("compiler", "compiler")
     yield (glfw := check("GLFW", "package"))
-    if has_instance and glfw.verdict == "ok":
-        yield check("window", "display")
-    else:
-        yield Finding("skip", "window", "needs a device and GLFW")
+    can_draw = has_instance and glfw.verdict == "ok"
+    yield check("window", "display", "" if can_draw else "a device and GLFW")
 
 
 def main() -> int:

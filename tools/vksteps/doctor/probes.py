@@ -4,6 +4,8 @@ Each runs in a process of its own, since a broken driver takes the process with 
 it found as one line of JSON, or exits with the cause.
 """
 
+from collections.abc import Sequence
+import ctypes
 from importlib import import_module, metadata
 import json
 from pathlib import Path
@@ -29,24 +31,23 @@ def dotted(version: int) -> str:
 
 
 def loaded_file(name: str) -> str:
-    """Return which copy of a library this process has loaded. macOS does not tell."""
-    if sys.platform == "win32":
-        from _winapi import GetModuleFileName
-        from ctypes import WinDLL
-
-        return GetModuleFileName(WinDLL("vulkan-1" if name == "vulkan" else name)._handle)
+    """Return which copy of a library this process has loaded, where the system tells."""
+    if sys.platform == "win32" and name == "vulkan":
+        return import_module("_winapi").GetModuleFileName(ctypes.WinDLL("vulkan-1")._handle)
     maps = Path("/proc/self/maps")
     lines = maps.read_text(errors="replace").splitlines() if maps.exists() else []
     return next((line.split(maxsplit=5)[5] for line in lines if f"/lib{name}." in line), "")
 
 
-def create_instance(vk: Any, extensions: list[str], **fields: Any) -> Any:
-    portability = "VK_KHR_portability_enumeration"
-    if any(e.extensionName == portability for e in vk.vkEnumerateInstanceExtensionProperties(None)):
-        extensions = [*extensions, portability]
-        fields["flags"] = vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
-    fields.setdefault("pApplicationInfo", vk.VkApplicationInfo(apiVersion=vk.VK_API_VERSION_1_3))
-    info = vk.VkInstanceCreateInfo(ppEnabledExtensionNames=extensions, **fields)
+def create_instance(vk: Any, extensions: list[str], layers: Sequence[str] = ()) -> Any:
+    offered = {each.extensionName for each in vk.vkEnumerateInstanceExtensionProperties(None)}
+    portability = offered & {"VK_KHR_portability_enumeration"}
+    info = vk.VkInstanceCreateInfo(
+        flags=vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if portability else 0,
+        pApplicationInfo=vk.VkApplicationInfo(apiVersion=vk.VK_API_VERSION_1_3),
+        ppEnabledLayerNames=list(layers),
+        ppEnabledExtensionNames=[*extensions, *portability],
+    )
     return vk.vkCreateInstance(info, None)
 
 
@@ -101,13 +102,15 @@ def validation() -> str:
         messageType=vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
         pfnUserCallback=on_message,
     )
-    mistake = vk.VkApplicationInfo(sType=vk.VK_STRUCTURE_TYPE_SUBMIT_INFO)
-    fields = {"ppEnabledLayerNames": [LAYER], "pNext": messenger, "pApplicationInfo": mistake}
     import_module("numpy")  # as in the chapters: it may load a C++ library too old for the layer
     try:
-        create_instance(vk, ["VK_EXT_debug_utils"], **fields)
+        instance = create_instance(vk, ["VK_EXT_debug_utils"], [LAYER])
     except vk.VkErrorLayerNotPresent:
         sys.exit("It is listed, but its library does not load.")
+    create_messenger = vk.vkGetInstanceProcAddr(instance, "vkCreateDebugUtilsMessengerEXT")
+    create_messenger(instance, messenger, None)
+    messenger.sType = vk.VK_STRUCTURE_TYPE_SUBMIT_INFO  # the mistake
+    create_messenger(instance, messenger, None)
     if not messages:
         sys.exit("It loads, but let a planted mistake pass. Are its settings overridden?")
     text = f"{dotted(listed[0].specVersion)}  {loaded_file('VkLayer_khronos_validation')}".strip()
@@ -128,7 +131,7 @@ def compiler() -> str:
     return glslc
 
 
-def glfw_version() -> str:
+def glfw() -> str:
     return ".".join(map(str, import_module("glfw").get_version()))
 
 
@@ -159,12 +162,8 @@ def window() -> str:
     return f"drawn by {'; '.join(names)}{note}"
 
 
-PROBES = {"GLFW": glfw_version} | {
-    probe.__name__: probe for probe in (packages, loader, devices, validation, compiler, window)
-}
-
 if __name__ == "__main__":
     try:
-        print(f"\n{json.dumps({'found': PROBES[sys.argv[1]]()})}", flush=True)
+        print(f"\n{json.dumps({'found': globals()[sys.argv[1].lower()]()})}", flush=True)
     except Exception as error:
         sys.exit(" ".join(str(error).split()) or repr(error))

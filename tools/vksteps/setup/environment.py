@@ -144,7 +144,8 @@ def _link_package() -> None:
         shutil.copytree(PACKAGE.with_name(name), SITE / name, copy_function=shutil.copyfile)
     (SITE / "vksteps/__init__.py").write_text(f"__path__.insert(0, {str(PACKAGE)!a})\n")
     (SITE / "vkbase.pth").write_text(f"{ROOT / 'chapters'}\nvksteps/content/chapters\n", "utf-8")
-    for file in next(iter(distributions(name="vksteps", path=[str(PACKAGE.parent)]))).files or ():
-        if file.stem == "vksteps":  # the command, which the reader's PATH may lack
-            with suppress(OSError):  # Windows refuses if it is the one that is running
-                shutil.copy(file.locate(), PROGRAMS)
+    for installed in distributions(name="vksteps", path=[str(PACKAGE.parent)]):
+        for file in installed.files or ():
+            if file.name in ("vksteps", "vksteps.exe"):  # the command, which PATH may lack
+                with suppress(OSError):  # Windows refuses if it is the one that is running
+                    shutil.copy(file.locate(), PROGRAMS)

@@ -30,7 +30,7 @@ def write_utf8() -> None:
     os.environ["PYTHONIOENCODING"] = "utf-8:backslashreplace"
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
 def say(text: object) -> None:
