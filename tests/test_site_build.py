@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 import pytest
 from simulated import simulate
 from vksteps.book import BookError, write_files
+from vksteps.runs.drivers import bundled_manifest
 from vksteps.site import build_site
 from vksteps.site.registry import REFERENCE
 from vksteps.site.templates import STATIC
@@ -142,7 +143,10 @@ def test_a_step_that_fails_fails_the_build_unless_the_driver_is_the_readers_own(
         BookError, match=r"02_two/index.md:7: step 1 does not run cleanly:\s+no luck"
     ):
         build(files={"chapters/02_two/main.py": script})
-    monkeypatch.setenv("VK_DRIVER_FILES", str(out / "another driver.json"))
+    monkeypatch.setenv("VK_DRIVER_FILES", str(out / "no driver.json"))
+    with pytest.raises(BookError, match=r"^No driver was found.*To fix it"):
+        build(files={"chapters/02_two/main.py": script})
+    monkeypatch.setenv("VK_DRIVER_FILES", str(shutil.copy(bundled_manifest(), out / "own.json")))
     build(files={"chapters/02_two/main.py": script})
     assert "02_two/index.md:7: step 1 does not run cleanly" in capsys.readouterr().err
     assert "This failed with the driver" in (out / "02_two/index.html").read_text(encoding="utf-8")

@@ -6,8 +6,9 @@ import posixpath
 import sys
 
 from vksteps.book import Book, BookError, Chapter
-from vksteps.paths import CACHE
-from vksteps.runs.drivers import bundled_driver, is_cpu
+from vksteps.paths import CACHE, find_program
+from vksteps.remedies import remedy
+from vksteps.runs.drivers import bundled_driver, is_cpu, observe
 from vksteps.site import reference
 from vksteps.site.contents import Part, arrange
 from vksteps.site.editions import Edition
@@ -60,19 +61,25 @@ def build_site(
     left_out = {each.slug for each in book.chapters} - {each.slug for each in chapters}
     problems = gatherer.problems + [problem for page in judged for problem in page.problems]
     problems += _dead_links(judged, [front, *written, *tools], set(files), left_out)
-    surprises = [surprise for page in judged for surprise in page.surprises]
-    if (pinned := bundled_driver()) and is_cpu(pinned):
-        problems += surprises
-    elif surprises:  # another driver may lack a feature, and an older layer may miss a mistake
-        print("These went otherwise on this machine, and their pages say so:", file=sys.stderr)
-        print(
-            *(f"  {each.splitlines()[0].rstrip(':')}" for each in surprises),
-            sep="\n",
-            file=sys.stderr,
-        )
+    if surprises := [surprise for page in judged for surprise in page.surprises]:
+        problems += _problems_among(surprises)
     if problems:
         raise BookError("\n".join(dict.fromkeys(problems)))
     return out / front.url
+
+
+def _problems_among(surprises: list[str]) -> list[str]:
+    """On another driver they only get a notice: it may lack a feature, or its layer a check."""
+    pinned = bundled_driver()
+    parts = {"driver": observe(pinned).get("devices"), "compiler": find_program("glslc")}
+    if missing := next((name for name, found in parts.items() if not found), None):
+        return [f"No {missing} was found, so the pages lack their results. {remedy(missing)}"]
+    if pinned and is_cpu(pinned):
+        return surprises
+    lines = [f"  {each.splitlines()[0].rstrip(':')}" for each in surprises]
+    heading = "These went otherwise on this machine, and their pages say so:"
+    print(heading, *lines, "`vksteps doctor` checks this machine.", sep="\n", file=sys.stderr)
+    return []
 
 
 def _static_files() -> dict[str, bytes]:
