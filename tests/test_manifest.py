@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 
 import pytest
 from vksteps.book import BookError
@@ -23,7 +25,9 @@ def test_what_is_declared_is_what_the_script_does(chapter):
     imports = [node for node in ast.parse(source).body if isinstance(node, ast.ImportFrom)]
     assert chapter.vkbase == any(node.module.startswith("vkbase") for node in imports)
     assert chapter.window == ("create_window(" in source)
-    assert set(chapter.options) == set(re.findall(r'add_argument\(\s*"(--[\w-]+)"', source))
+    command = [sys.executable, chapter.path_of("main.py"), "--help"]  # with no tracer to help it
+    usage = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert set(chapter.options) == set(re.findall(r"\[(--[\w-]+)", usage))
     assert all(feature in source for feature in chapter.needs)
 
 

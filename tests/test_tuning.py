@@ -112,7 +112,8 @@ def test_workgroups_stay_within_the_limits_and_a_clock_may_wrap(run_with_gpu):
         families = vk.vkGetPhysicalDeviceQueueFamilyProperties(gpu.physical)
         families[gpu.family].timestampValidBits, gpu.limits.timestampPeriod = 36, 2.0
         vk.vkGetPhysicalDeviceQueueFamilyProperties = lambda _: families
-        vk.vkGetQueryPoolResults = lambda *args: np.copyto(args[5], np.uint64([2**36 - 100, 400]))
+        ticks = np.uint64([2**36 - 100, 400])
+        vk.vkGetQueryPoolResults = lambda *_, pData, **__: np.copyto(pData, ticks)
         kernel = create_kernel(stack, gpu, plan_sums(gpu)[0])
         timer = record_timed_sum(stack, gpu, kernel, create_numbers(stack, gpu, 1))
         print(f"{timer() * 1e9:.0f} ns")
