@@ -129,5 +129,9 @@ def test_after_an_upgrade_nothing_is_stale(reader):
     assert "NEW" in asked.read_text()
     assert reader.run("vksteps", "list").stderr == ""
 
+    elsewhere = {"VKSTEPS_DATA": str(reader.home / "other data")}  # which has no environment
+    found = reader.run("vksteps", "run", "where.py", **elsewhere).stdout
+    assert found.startswith(str(reader.venv))
+
     shutil.rmtree(reader.venv)  # the reader's scripts outlive the install
     assert reader.run(python, "where.py").stdout.count(str(reader.bundled)) == 3

@@ -36,8 +36,6 @@ jobs:
         os: [windows-latest, macos-latest, ubuntu-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
-    env:
-      VKSTEPS_DATA: ${{ github.workspace }}/../vksteps data
     steps:
       - uses: actions/checkout@v7
         with:
@@ -51,7 +49,7 @@ jobs:
         if: runner.os == 'Windows'
         shell: pwsh
         run: |
-          $library = Convert-Path "$env:VKSTEPS_DATA\conda\Library"
+          $library = "$env:LOCALAPPDATA\vksteps\conda\Library"
           $key = "HKLM\SOFTWARE\Khronos\Vulkan"
           reg add "$key\Drivers" /v "$library\share\vulkan\icd.d\lvp_icd.x86_64.json" /t REG_DWORD /d 0 /f
           reg add "$key\ExplicitLayers" /v "$library\bin\VkLayer_khronos_validation.json" /t REG_DWORD /d 0 /f

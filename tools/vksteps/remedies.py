@@ -64,7 +64,7 @@ def _bundled_fix() -> str:
     if IN_USE:
         return f"delete {PREFIX} and run {setup}"
     is_built = (STATE / "finish.stamp").exists()
-    return f"use the book's Python, {PYTHON}" if is_built else f"run {setup}"
+    return f"use the book's Python, {PYTHON}, as {setup} explains" if is_built else f"run {setup}"
 
 
 def _install(part: str) -> str:

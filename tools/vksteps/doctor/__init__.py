@@ -50,13 +50,14 @@ def probe(name: str, **variables: str) -> Probe:
         return Probe(error="It crashes.", crashed=True, log=result.stderr)
     if result.returncode:
         last = result.stderr.strip().rpartition("\n")[2]
-        return Probe(error=last.partition(" To fix it,")[0] or "It fails.", log=result.stderr)
+        return Probe(error=last or "It fails.", log=result.stderr)
     answer = next(line for line in result.stdout.splitlines() if line.startswith('{"'))
     return Probe(found=json.loads(answer)["found"], log=result.stderr)
 
 
 def failure(part: str, cause: str, missing: str) -> Finding:
-    return Finding("FAIL", part, f"{cause}\n{remedy(missing)}")
+    cause, lead, own_fix = cause.partition("To fix it,")
+    return Finding("FAIL", part, f"{cause.strip()}\n{lead + own_fix or remedy(missing)}")
 
 
 def check(part: str, missing: str, waits_for: str = "") -> Finding:

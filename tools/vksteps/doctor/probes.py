@@ -157,7 +157,7 @@ def window() -> str:
         if any(supports(physical, family, surface[0]) for family in families):
             names.append(vk.vkGetPhysicalDeviceProperties(physical).deviceName)
     if not names:
-        sys.exit("It opens, but no device can draw to it.")
+        sys.exit(f"It opens, but no device can draw to it. {remedy('driver')}")
     note = "" if has_display() else "\nThere is no display, so `vksteps run` uses a virtual window."
     return f"drawn by {'; '.join(names)}{note}"
 

@@ -112,7 +112,7 @@ def _install_pip(wanted: str, repair: bool) -> None:
         (STATE / "requirements.txt").write_text(wanted, "utf-8-sig")  # pip goes by the BOM
         args = [f"--requirement={STATE / 'requirements.txt'}"]
         again = ["--ignore-installed"] if repair else []
-        pip_install([str(PYTHON), "-I", "-u", "-m", "pip"], *args, *again)
+        pip_install([str(PYTHON), "-Iu", "-Xutf8", "-m", "pip"], *args, *again)
 
 
 def _finish() -> None:

@@ -11,8 +11,7 @@ if IS_CLONE:
 else:
     from platformdirs import user_data_path
 
-    _DATA = os.environ.get("VKSTEPS_DATA") or user_data_path("vksteps", appauthor=False)
-    PREFIX = Path(_DATA).resolve() / "conda"
+    PREFIX = Path(os.environ.get("VKSTEPS_DATA") or user_data_path(), "vksteps/conda").resolve()
 
 WINDOWS = sys.platform == "win32"
 PYTHON = PREFIX / ("python.exe" if WINDOWS else "bin/python")

@@ -73,6 +73,7 @@ def pip_install(pip: list[str], *args: str) -> None:
         env=os.environ | settings,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
+        encoding="utf-8",
         errors="replace",
     ) as process:
         for line in process.stdout or ():
