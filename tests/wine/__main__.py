@@ -6,6 +6,7 @@ python tests/wine --route make -- -m vksteps list     that route's Python, with 
 """
 
 import argparse
+import json
 import os
 from pathlib import Path
 import shutil
@@ -61,7 +62,7 @@ def hold_desktop():
 
 def assert_bundled_loader_wins(python):
     """System32 has a loader too, as on any computer with a graphics driver."""
-    found = wine(python, "-m", "vksteps.doctor.probes", "loader").replace("\\\\", "\\")
+    found = json.loads(wine(python, "-m", "vksteps.doctor.probes", "loader"))["found"]
     assert python.replace("python.exe", "vulkan-1.dll") in found, found
 
 
@@ -80,7 +81,10 @@ def by_wheel():
         wine(windows.PYTHON, "-m", "venv", r"C:\wheel")
     wine(python, "-m", "pip", "install", "--quiet", ".")
     wine(r"C:\wheel\Scripts\vksteps.exe", "setup", **variables)
-    wine(r"C:\내 자료\conda\Scripts\vksteps.exe", "list", "01", **variables)
+    bundled = r"C:\내 자료\vksteps\conda"
+    wine(rf"{bundled}\Scripts\vksteps.exe", "list", "01", **variables)
+    wine(rf"{bundled}\python.exe", "-c", "import vkbase", **variables)
+    assert_bundled_loader_wins(rf"{bundled}\python.exe")
     return python, variables
 
 
@@ -100,7 +104,7 @@ def by_pip():
 def show_layer():
     """Have each Python import linux_layer.py, but not while pip is replacing what that needs."""
     line = "import os; 'SHOW_LAYER' in os.environ and __import__('linux_layer')"
-    for home in ("venv", "내 자료/conda", "My Books/vksteps/.conda"):
+    for home in ("venv", "내 자료/vksteps/conda", "My Books/vksteps/.conda"):
         if (packages := DRIVE / home / "Lib/site-packages").exists():
             shutil.copy(Path(__file__).with_name("linux_layer.py"), packages)
             (packages / "linux_layer.pth").write_text(line)
@@ -117,7 +121,8 @@ def main():
     args, words = parser.parse_known_args()
     if not shutil.which("wine"):
         sys.exit("This needs Wine and ld. On Debian: sudo apt install wine wine64 binutils")
-    words = words[words.index("--") + 1 :] if "--" in words else ["tests/walkthrough.py", *words]
+    walkthrough = ["tests/walkthrough.py", r"--layer-log=C:\layer.log", *words]
+    words = words[words.index("--") + 1 :] if "--" in words else walkthrough
     for name in ("VKSTEPS_CACHE", "PYTHONPATH", "PYTHONUTF8", "WAYLAND_DISPLAY"):
         os.environ.pop(name, None)
     os.environ.update(
@@ -132,6 +137,9 @@ def main():
         LD_LIBRARY_PATH=str(Path(sys.prefix, "lib")),
         VK_LOADER_DRIVERS_SELECT=DRIVER.name,
         VK_INSTANCE_LAYERS="VK_LAYER_KHRONOS_validation",
+        VK_LAYER_DEBUG_ACTION="VK_DBG_LAYER_ACTION_LOG_MSG",
+        VK_LAYER_LOG_FILENAME=str(DRIVE / "layer.log"),
+        VK_LAYER_REPORT_FLAGS="error,warn",
         VK_LAYER_VALIDATE_SYNC="1",
         VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC="1",
     )
