@@ -81,6 +81,18 @@ TRAPS = {
         assert vk.VkDescriptorBufferInfo(range=vk.VK_WHOLE_SIZE).range == 2**64 - 1
         memory = vk.vkAllocateMemory(device, vk.VkMemoryAllocateInfo(allocationSize=1000), None)
         assert len(vk.vkMapMemory(device, memory, 64, vk.VK_WHOLE_SIZE, 0)) == 936""",
+    "a list of one struct, and a list for an output": """
+        DEVICE
+        RAISES
+        memory = vk.vkAllocateMemory(device, [vk.VkMemoryAllocateInfo(allocationSize=64)], None)
+        assert len(vk.vkMapMemory(device, memory, 0, vk.VK_WHOLE_SIZE, 0)) == 64
+        pool = vk.vkCreateCommandPool(device, vk.VkCommandPoolCreateInfo(), None)
+        two = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=2)
+        _, commands = vk.vkAllocateCommandBuffers(device, [two])
+        vk.vkDestroyCommandPool(device, pool, None)
+        assert "already destroyed" in message(vk.vkEndCommandBuffer, commands)
+        [other] = vk.vkCreateDevice(physical, info, None, [None])
+        assert "device is None" in message(vk.vkDeviceWaitIdle, None)""",
     "a buffer's address": """
         DEVICE
         buffer = vk.vkCreateBuffer(device, vk.VkBufferCreateInfo(size=64, usage=0x20000), None)

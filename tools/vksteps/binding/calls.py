@@ -69,6 +69,7 @@ def _call_for_outputs(
                 struct.sType = struct.sType or structure_type
     if code := function(*arguments):
         raise exceptions[code]
+    lifetimes.note_created(plan.name, arguments)
     if not missing:
         last, pointer = given[-1], arguments[-1]
         if isinstance(last, (list, tuple, dict)):  # Vulkan wrote into a copy of it

@@ -60,33 +60,15 @@ def vkEnumerateInstanceLayerProperties(pPropertyCount: Any = None, pProperties: 
     return layers
 
 
-# vkMapMemory returns a buffer with a length, so VK_WHOLE_SIZE needs the allocation's size.
-_sizes: dict[Any, int] = {}
-
-
-def vkAllocateMemory(
-    device: Any, pAllocateInfo: Any, pAllocator: Any = None, pMemory: Any = None
-) -> Any:
-    result = generated.vkAllocateMemory(device, pAllocateInfo, pAllocator, pMemory)
-    _sizes[pMemory[0] if pMemory else result] = pAllocateInfo.allocationSize
-    return result
-
-
 def vkFreeMemory(device: Any, memory: Any, pAllocator: Any = None) -> None:
-    _sizes.pop(memory, None)
+    lifetimes.sizes.pop(memory, None)
     generated.vkFreeMemory(device, memory, pAllocator)
 
 
 def vkMapMemory(device: Any, memory: Any, offset: int, size: int, flags: int) -> Any:
     if size == vulkan.VK_WHOLE_SIZE:
-        size = _sizes[memory] - offset
+        size = lifetimes.sizes[memory] - offset
     return ffi.buffer(generated.vkMapMemory(device, memory, offset, size, flags), size)
-
-
-def vkCreateInstance(pCreateInfo: Any, pAllocator: Any = None, pInstance: Any = None) -> Any:
-    result = generated.vkCreateInstance(pCreateInfo, pAllocator, pInstance)
-    lifetimes.note_created(pInstance[0] if pInstance else result)
-    return result
 
 
 def vkDestroyInstance(instance: Any, pAllocator: Any = None) -> None:
@@ -94,29 +76,12 @@ def vkDestroyInstance(instance: Any, pAllocator: Any = None) -> None:
     lifetimes.note_destroyed(instance)
 
 
-def vkCreateDevice(
-    physicalDevice: Any, pCreateInfo: Any, pAllocator: Any = None, pDevice: Any = None
-) -> Any:
-    result = generated.vkCreateDevice(physicalDevice, pCreateInfo, pAllocator, pDevice)
-    lifetimes.note_created(pDevice[0] if pDevice else result)
-    return result
-
-
 def vkDestroyDevice(device: Any, pAllocator: Any = None) -> None:
     generated.vkDestroyDevice(device, pAllocator)
     lifetimes.note_destroyed(device)
 
 
-def vkAllocateCommandBuffers(device: Any, pAllocateInfo: Any, pCommandBuffers: Any = None) -> Any:
-    result = generated.vkAllocateCommandBuffers(device, pAllocateInfo, pCommandBuffers)
-    buffers = [result[index] for index in range(pAllocateInfo.commandBufferCount)]
-    for buffer in buffers:
-        lifetimes.note_created(buffer, (device, pAllocateInfo.commandPool))
-    return buffers
-
-
 def vkDestroyCommandPool(device: Any, commandPool: Any, pAllocator: Any = None) -> None:
     # First, since another thread may get the same addresses as soon as they are free.
-    for buffer in lifetimes.buffers_of((device, commandPool)):
-        lifetimes.note_destroyed(buffer)
+    lifetimes.note_pool_destroyed(device, commandPool)
     generated.vkDestroyCommandPool(device, commandPool, pAllocator)

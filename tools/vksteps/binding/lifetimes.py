@@ -1,4 +1,4 @@
-"""Remember the destroyed instances, devices and command buffers.
+"""Remember the destroyed instances, devices and command buffers, and each allocation's size.
 
 The loader follows the first handle of each call to find the driver. If that handle is dead or
 null, the process crashes before the validation layer can say a word.
@@ -12,12 +12,21 @@ from vksteps.binding.signatures import Member
 # Each with its type, since another kind of object may get the same address.
 unusable: dict[Any, Any] = {None: None, 0: None, ffi.NULL: None}
 _pools: dict[Any, tuple[Any, Any]] = {}  # the device and pool of each living command buffer
+sizes: dict[Any, int] = {}  # vkMapMemory returns a buffer with a length, also for VK_WHOLE_SIZE
 
 
-def note_created(handle: Any, pool: tuple[Any, Any] | None = None) -> None:
-    unusable.pop(handle, None)
-    if pool:
-        _pools[handle] = pool
+def note_created(call: str, arguments: list[Any]) -> None:
+    """The arguments are as C had them, so it does not matter how the script spelt them."""
+    if call in ("vkCreateInstance", "vkCreateDevice"):
+        unusable.pop(arguments[-1][0], None)
+    elif call == "vkAllocateCommandBuffers":
+        device, info, buffers = arguments
+        for buffer in buffers[0 : info[0].commandBufferCount]:
+            unusable.pop(buffer, None)
+            _pools[buffer] = device, info[0].commandPool
+    elif call == "vkAllocateMemory":
+        _, info, _, memory = arguments
+        sizes[memory[0]] = info[0].allocationSize
 
 
 def note_destroyed(handle: Any) -> None:
@@ -26,8 +35,10 @@ def note_destroyed(handle: Any) -> None:
         _pools.pop(handle, None)
 
 
-def buffers_of(pool: tuple[Any, Any]) -> list[Any]:
-    return [buffer for buffer, home in _pools.copy().items() if home == pool]
+def note_pool_destroyed(device: Any, pool: Any) -> None:
+    for buffer, home in _pools.copy().items():
+        if home == (device, pool):
+            note_destroyed(buffer)
 
 
 def check(handle: Any, call: str, parameter: Member) -> None:

@@ -133,7 +133,7 @@ def _is_opaque(api: Api, pointer: Any) -> bool:
 
 
 def _as_python(length: str, api: Api) -> str:
-    outermost = length.split(",")[0].replace("->", ".").replace("/", "//")
+    outermost = length.split(",")[0].replace("->", "[0].").replace("/", "//")
     return re.sub(r"VK_\w+", lambda name: str(api.constants[name[0]]), outermost)
 
 
