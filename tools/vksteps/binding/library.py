@@ -2,20 +2,13 @@
 
 from contextlib import suppress
 from importlib import import_module
+from importlib.util import module_from_spec
 import sys
 from types import ModuleType
 from typing import Any
 
 from vksteps.binding import generator
 from vksteps.remedies import remedy
-
-
-def _empty_package() -> ModuleType:
-    """The package without its own functions: we replace them all, and they are slow to load."""
-    package = ModuleType("vulkan")
-    package.__spec__ = spec = generator.find_package()
-    package.__file__, package.__path__ = spec.origin, spec.submodule_search_locations or []
-    return package
 
 
 def _open_loader() -> Any:
@@ -37,11 +30,9 @@ def _load_generated() -> Any:
     return import_module(name)
 
 
-vulkan: Any = sys.modules.setdefault("vulkan", _empty_package())  # unless the script came first
+# Empty, unless the script came first: we replace all its functions, and they are slow to load.
+vulkan: Any = sys.modules.setdefault("vulkan", module_from_spec(generator.find_package()))
+publish = vars(vulkan).update
 ffi: Any = import_module("vulkan._vulkancache").ffi
 lib = _open_loader()
 generated = _load_generated()
-
-
-def publish(names: dict[str, Any]) -> None:
-    vars(vulkan).update(names)

@@ -1,4 +1,4 @@
-"""Give every constant, macro and type its name from the specification."""
+"""Give every constant and type its name from the specification."""
 
 from collections.abc import Callable
 from functools import cache
@@ -11,36 +11,14 @@ from vksteps.binding.library import ffi, generated, lib, publish, vulkan
 from vksteps.binding.marshal import is_handle, spec_name
 
 
-def VK_MAKE_API_VERSION(variant: int, major: int, minor: int, patch: int) -> int:
-    return variant << 29 | major << 22 | minor << 12 | patch
-
-
-def VK_MAKE_VERSION(major: int, minor: int, patch: int) -> int:
-    return VK_MAKE_API_VERSION(0, major, minor, patch)
-
-
-_MACROS = {
-    "VK_NULL_HANDLE": 0,
-    "VK_MAKE_VERSION": VK_MAKE_VERSION,
-    "VK_VERSION_MAJOR": lambda version: version >> 22,
-    "VK_VERSION_MINOR": lambda version: version >> 12 & 0x3FF,
-    "VK_VERSION_PATCH": lambda version: version & 0xFFF,
-    "VK_MAKE_API_VERSION": VK_MAKE_API_VERSION,
-    "VK_API_VERSION_VARIANT": lambda version: version >> 29,
-    "VK_API_VERSION_MAJOR": lambda version: version >> 22 & 0x7F,
-    "VK_API_VERSION_MINOR": lambda version: version >> 12 & 0x3FF,
-    "VK_API_VERSION_PATCH": lambda version: version & 0xFFF,
-}
-
-
 def repair() -> None:
     names = vars(vulkan)
     for name, value in list(names.items()):  # what the package defined, if it was imported first
         if name.lower().startswith("vk") and (value is None or type(value) is FunctionType):
             del names[name]
-    publish({"ffi": ffi, "lib": lib, "__version__": "1.3.275.1"})
-    publish(generated.CONSTANTS)
-    publish(_MACROS | {"__getattr__": _look_up, "__dir__": lambda: [*{*names, *_type_names()}]})
+    publish(ffi=ffi, lib=lib, __version__="1.3.275.1")
+    publish(generated.CONSTANTS, VK_NULL_HANDLE=0)
+    publish(__getattr__=_look_up, __dir__=lambda: [*{*names, *_type_names()}])
 
 
 @cache

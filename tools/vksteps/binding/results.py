@@ -74,4 +74,4 @@ def repair() -> None:
     for name, code in ffi.typeof("VkResult").relements.items():  # aliases too
         if code not in (0, 0x7FFFFFFF):
             publish({name.title().replace("_", ""): exceptions[code]})
-    publish({"exception_codes": exceptions})
+    publish(exception_codes=exceptions)

@@ -15,6 +15,17 @@ from vulkan_object import get_vulkan_object
 _WINDOW_EXTENSIONS = {"VK_KHR_surface", "VK_KHR_swapchain"}
 _HEADER_VERSION = 275
 _PADDING = 0x7FFFFFFF  # the last value of each C enum, which makes it 32 bits wide
+MACROS = {  # the parameters are the names in the formula
+    "VK_MAKE_API_VERSION": "variant << 29 | major << 22 | minor << 12 | patch",
+    "VK_API_VERSION_VARIANT": "version >> 29",
+    "VK_API_VERSION_MAJOR": "version >> 22 & 0x7F",
+    "VK_API_VERSION_MINOR": "version >> 12 & 0x3FF",
+    "VK_API_VERSION_PATCH": "version & 0xFFF",
+    "VK_MAKE_VERSION": "major << 22 | minor << 12 | patch",
+    "VK_VERSION_MAJOR": "version >> 22",
+    "VK_VERSION_MINOR": "version >> 12 & 0x3FF",
+    "VK_VERSION_PATCH": "version & 0xFFF",
+}
 
 
 @dataclass
@@ -70,6 +81,11 @@ def read() -> Api:
         if f"PFN_{name}" in types:
             api.commands[name] = _command(api, command, types[f"PFN_{name}"])
     return api
+
+
+def declare_macro(name: str) -> str:
+    parameters = [f"{word}: int" for word in MACROS[name].split() if word.isalpha()]
+    return f"def {name}({', '.join(parameters)}) -> int:"
 
 
 def _constants(registry: Any, types: dict[str, Any]) -> dict[str, Any]:

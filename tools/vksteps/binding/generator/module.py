@@ -1,6 +1,6 @@
 """Write generated.py: a signature for each function and struct, and the tables behind them."""
 
-from vksteps.binding.generator.facts import Api, Member
+from vksteps.binding.generator.facts import MACROS, Api, Member, declare_macro
 
 
 def write(api: Api) -> str:
@@ -10,15 +10,17 @@ def write(api: Api) -> str:
         for name, members in sorted(api.structs.items())
     }
     structure_types = {name: api.constants[each] for name, each in api.structure_types.items()}
+    exported = [name for name, command in api.commands.items() if command.is_exported]
     tables = {
         "CONSTANTS": api.constants,
         "STRUCTURE_TYPES": structure_types,
         "PARAMETERS": parameters,
         "FIELDS": fields,
-        "EXPORTED": tuple(name for name, command in api.commands.items() if command.is_exported),
+        "EXPORTED": (*exported, *MACROS),
     }
     lines = ['"""Generated. `functions.repair` supplies `call`, `build` and `lib`."""']
     lines += [f"{name} = {table!r}" for name, table in tables.items()]
+    lines += [f"{declare_macro(name)} return {formula}" for name, formula in MACROS.items()]
     for name, command in api.commands.items():
         names = ", ".join(each.name for each in command.parameters)
         lines.append(f"def {name}({_signature(command.parameters)}):")

@@ -2,7 +2,7 @@
 
 from textwrap import indent
 
-from vksteps.binding.generator.facts import Api, Command, Member
+from vksteps.binding.generator.facts import MACROS, Api, Command, Member, declare_macro
 
 _BY_HAND = """\
 # mypy: ignore-errors
@@ -27,14 +27,10 @@ ffi: Any
 lib: Any
 exception_codes: dict[int, type[Exception]]
 VK_NULL_HANDLE: Literal[0]
-def VK_MAKE_API_VERSION(variant: int, major: int, minor: int, patch: int) -> int: ...
-def VK_MAKE_VERSION(major: int, minor: int, patch: int) -> int: ...
 def vkMapMemory(
     device: VkDevice, memory: VkDeviceMemory, offset: SupportsIndex, size: SupportsIndex,
     flags: VkMemoryMapFlags,
 ) -> _MappedMemory: ..."""
-_MACROS = [f"VK_API_VERSION_{part}" for part in ("VARIANT", "MAJOR", "MINOR", "PATCH")]
-_MACROS += [f"VK_VERSION_{part}" for part in ("MAJOR", "MINOR", "PATCH")]
 _LOOK_UPS = {
     "vkGetInstanceProcAddr": "instance: VkInstance | _Null",
     "vkGetDeviceProcAddr": "device: VkDevice",
@@ -42,7 +38,7 @@ _LOOK_UPS = {
 
 
 def write(api: Api) -> str:
-    lines = [_BY_HAND, *(f"def {name}(version: int) -> int: ..." for name in _MACROS)]
+    lines = [_BY_HAND, *(f"{declare_macro(name)} ..." for name in MACROS)]
     lines += [f"{name}: Final[{type(value).__name__}]" for name, value in api.constants.items()]
     for name in api.results:
         base = "VkError" if "ERROR" in name else "VkException"
