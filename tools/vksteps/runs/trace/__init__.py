@@ -1,7 +1,5 @@
 """The record of what a script asked of Vulkan. `python -m vksteps.runs.trace` writes it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 import json

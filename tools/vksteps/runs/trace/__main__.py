@@ -41,11 +41,10 @@ def record(settings: dict[str, Any], script: str, window: Window) -> Recorder:
     Snapshots(recorder, window, folder / WINDOW, simulated=bool(prelude))
     if probe:
         probes.stop_when_stuck(recorder, probe["patience"])
-        probes.stop_when_endless(recorder, window)
+        probes.watch_acquiring(recorder, window, probe["disturb"])
         probes.Readback(recorder)
-    if probe and probe["disturb"]:
-        window.on_import.append(partial(probes.User, window))
-        probes.trouble_acquiring()
+        if probe["disturb"]:
+            window.on_import.append(partial(probes.User, window))
     if prelude:
         runpy.run_path(prelude, run_name="__prelude__")
     recorder.install()  # last, so that it sees the script's calls as they are and none of ours

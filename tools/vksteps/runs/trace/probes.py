@@ -1,8 +1,7 @@
 """What the tutor adds to a traced run, so that two runs can be compared and none hangs."""
 
-from __future__ import annotations
-
 import atexit
+from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from functools import partial
 import io
@@ -11,11 +10,10 @@ import os
 import sys
 import threading
 import time
-import traceback
 from typing import Any
 
 from vksteps.runs.trace.hooks import Function, intercept
-from vksteps.runs.trace.recorder import Recorder, send_message
+from vksteps.runs.trace.recorder import MOST_CALLS, Recorder, send_message
 from vksteps.runs.trace.values import plain
 from vksteps.runs.trace.window import Window
 import vulkan as vk
@@ -40,9 +38,8 @@ def stop_when_stuck(recorder: Recorder, patience: float) -> None:
             if count != recorder.count:
                 count, since = recorder.count, time.monotonic()
             time.sleep(patience / 20)
-        stack = traceback.walk_stack(sys._current_frames()[threading.main_thread().ident or 0])
-        lines = [line for frame, line in stack if frame.f_code.co_filename == recorder.script]
-        recorder.event("stuck", tuple(lines))
+        main_frame = sys._current_frames()[threading.main_thread().ident or 0]
+        recorder.event("stuck", recorder.place(main_frame)[0])
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -55,25 +52,18 @@ def try_callback(recorder: Recorder) -> None:
             send_message(recorder.callback, "A test.")
 
 
-def stop_when_endless(recorder: Recorder, window: Window) -> None:
-    def before_acquiring(args: dict[str, Any], result: Any) -> None:
-        if next(attempts) > window.limit + SPARE_ACQUIRES:
-            recorder.event("endless", window.frames, recorder.place()[0])
-            os._exit(1)
-
-    attempts = itertools.count(1)
-    recorder.before["vkAcquireNextImageKHR"] = before_acquiring
-
-
-def trouble_acquiring() -> None:
-    """Give the two answers that a real window system gives now and then."""
+def watch_acquiring(recorder: Recorder, window: Window, disturb: bool) -> None:
+    """End an endless loop. `disturb` gives two answers that a real desktop gives now and then."""
 
     def answer(acquire: Function, args: dict[str, Any]) -> Any:
         attempt = next(attempts)
-        if attempt == 4:
+        if attempt > window.limit + SPARE_ACQUIRES:
+            recorder.event("endless", window.frames, recorder.place()[0])
+            os._exit(1)
+        if disturb and attempt == 4:
             raise vk.VkErrorOutOfDateKhr
         index = acquire()
-        if attempt == 3:
+        if disturb and attempt == 3:
             raise vk.VkSuboptimalKhr
         return index
 
@@ -88,7 +78,7 @@ class User:
         self.window, self.glfw = window, glfw
         self.position, self.button = (100.0, 100.0), glfw.RELEASE
         self.callbacks: dict[str, Any] = {}
-        self.actions = [self._resize, self._press, self._drag, self._release]
+        self.actions = self._act()
         self.poll = glfw.poll_events
         glfw.poll_events = self._poll_events
         glfw.get_cursor_pos = lambda window: self.position
@@ -104,11 +94,12 @@ class User:
             callback(self.window.handle, *details)
 
     def _poll_events(self) -> None:
-        if self.actions and self.window.frames >= FIRST_DISTURBED_FRAME:
-            self.actions.pop(0)()
+        if self.window.frames >= FIRST_DISTURBED_FRAME:
+            next(self.actions, None)
         self.poll()
 
-    def _resize(self) -> None:
+    def _act(self) -> Iterator[None]:
+        """Each `yield` waits for the script's next poll."""
         width, height = self.glfw.get_window_size(self.window.handle)
         self.glfw.set_window_size(self.window.handle, width + 80, height * 3 // 4)
         for _ in range(500):  # a window manager answers in its own time
@@ -116,16 +107,13 @@ class User:
                 break
             time.sleep(0.01)
         self._send("cursor_pos", *self.position)
-
-    def _press(self) -> None:
+        yield
         self.button = self.glfw.PRESS
         self._send("mouse_button", self.glfw.MOUSE_BUTTON_LEFT, self.button, 0)
-
-    def _drag(self) -> None:
+        yield
         self.position = (160.0, 120.0)
         self._send("cursor_pos", *self.position)
-
-    def _release(self) -> None:
+        yield
         self.button = self.glfw.RELEASE
         self._send("mouse_button", self.glfw.MOUSE_BUTTON_LEFT, self.button, 0)
         self._send("scroll", 0, 1)
@@ -140,32 +128,32 @@ class Readback:
         self.bound: dict[str, list[tuple[str, int]]] = {}  # memory: its buffers and their offsets
         self.mapped: dict[str, tuple[int, Any]] = {}
         self.room = ALL_READBACK
-        recorder.after["vkCreateBuffer"] = self._created
-        recorder.after["vkBindBufferMemory"] = self._bound
-        recorder.after["vkMapMemory"] = self._mapped
-        recorder.before["vkUnmapMemory"] = recorder.before["vkFreeMemory"] = self._keep
-        recorder.before["vkDestroyDevice"] = lambda args, result: self._keep_all()
+        recorder.before, recorder.after = self._before, self._after
         atexit.register(self._keep_all)
 
-    def _created(self, args: dict[str, Any], buffer: Any) -> None:
-        if args["pCreateInfo"].get("usage", 0) & WRITABLE:
-            self.sizes[plain(buffer)] = args["pCreateInfo"]["size"]
-
-    def _bound(self, args: dict[str, Any], result: Any) -> None:
-        if args["buffer"] in self.sizes:
+    def _after(self, call: str, args: dict[str, Any], result: Any) -> None:
+        if call == "vkCreateBuffer" and args["pCreateInfo"].get("usage", 0) & WRITABLE:
+            self.sizes[plain(result)] = args["pCreateInfo"]["size"]
+        elif call == "vkBindBufferMemory" and args["buffer"] in self.sizes:
             self.bound.setdefault(args["memory"], []).append((args["buffer"], args["memoryOffset"]))
+        elif call == "vkMapMemory":
+            self.mapped[args["memory"]] = (args["offset"], result)
 
-    def _mapped(self, args: dict[str, Any], view: Any) -> None:
-        self.mapped[args["memory"]] = (args["offset"], view)
+    def _before(self, call: str, args: dict[str, Any]) -> None:
+        if call in ("vkUnmapMemory", "vkFreeMemory"):
+            self._keep(args["memory"])
+        elif call == "vkDestroyDevice":
+            self._keep_all()
 
-    def _keep(self, args: dict[str, Any], result: Any) -> None:
-        start, view = self.mapped.pop(args["memory"], (0, b""))
-        for buffer, offset in self.bound.get(args["memory"], []):
+    def _keep(self, memory: str) -> None:
+        start, view = self.mapped.pop(memory, (0, b""))
+        for buffer, offset in self.bound.get(memory, []):
             first, size = offset - start, min(self.sizes[buffer], LARGEST_READBACK)
             if first >= 0 and first + size <= len(view) and size <= self.room:
                 self.room -= size
                 self.recorder.event("contents", buffer, bytes(view[first : first + size]))
 
     def _keep_all(self) -> None:
-        for memory in list(self.mapped):
-            self._keep({"memory": memory}, None)
+        if self.recorder.count < MOST_CALLS:  # after that, memory is freed without our knowing
+            for memory in list(self.mapped):
+                self._keep(memory)

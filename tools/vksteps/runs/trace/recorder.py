@@ -1,7 +1,5 @@
 """Wrap the binding's functions, and write each call down before it is made."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache, wraps
 import inspect
@@ -13,6 +11,7 @@ import threading
 from types import FrameType
 from typing import Any
 
+from vksteps.binding.deferred import outward
 from vksteps.runs.trace import CALLS, EVENTS, LAYER_SETTINGS, values
 from vksteps.runs.trace.hooks import Function, named, wrap_all
 import vulkan as vk
@@ -21,8 +20,6 @@ MOST_CALLS = 500_000  # so that an endless loop cannot fill the disk
 _MAKERS = ("vkCreate", "vkAllocate", "glfwCreate")
 _WARNING = vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT  # an error's bit is higher
 _VALIDATION = vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT
-
-Watcher = Callable[[dict[str, Any], Any], None]
 
 
 class Recorder:
@@ -37,8 +34,8 @@ class Recorder:
         self.listener: Function | None = None  # which notes a message, and hands it to that
         # Given a message, returns what to tell the layer in the script's place, or None.
         self.catch: Callable[[str], bool | None] = lambda message: None
-        self.before: dict[str, Watcher] = {}  # by the name of a call
-        self.after: dict[str, Watcher] = {}
+        self.before: Function = lambda call, args: None  # these get the arguments as recorded
+        self.after: Function = lambda call, args, result: None
 
     def install(self) -> None:
         wrap_all(self.wrap)
@@ -52,17 +49,15 @@ class Recorder:
     def event(self, kind: str, *details: Any) -> None:
         self._events.write(pickle.dumps((kind, *details)))
 
-    def place(self) -> tuple[tuple[int, ...], str]:
+    def place(self, innermost: FrameType | None = None) -> tuple[tuple[int, ...], str]:
         """The script's lines that are running, innermost first, and the innermost function."""
         lines, function = [], ""
-        frame: FrameType | None = sys._getframe(2)
-        while frame:
+        for frame in outward(innermost or sys._getframe(2)):
             file = frame.f_code.co_filename
             if file == self.script:
                 lines.append(frame.f_lineno)
             if not function and (file == self.script or _in_library(file)):
                 function = frame.f_code.co_qualname.partition(".<locals>.<")[0]
-            frame = frame.f_back
         return tuple(lines), function
 
     def wrap(self, name: str, function: Function) -> Function:
@@ -82,29 +77,20 @@ class Recorder:
                 self._calls.write(pickle.dumps((name, copied, *self.place(), thread)))
                 index = self.count
                 self.count += 1
-            if name in self.before:
-                self.before[name](copied, None)
+            self.before(name, copied)
             try:
                 result = function(*args, **kwargs)
             except Exception as error:
-                self._note_result(index, None, False, type(error).__name__)
+                self._calls.write(pickle.dumps((index, [], None, type(error).__name__)))
                 raise
-            if name == "glfwCreateWindowSurface":
-                self._note_result(index, given["surface"], makes)
-            elif result is not None:
-                self._note_result(index, result, makes)
-            if name in self.after:
-                self.after[name](copied, result)
+            output = given["surface"] if name == "glfwCreateWindowSurface" else result
+            if output is not None:
+                with self._lock:
+                    self._calls.write(pickle.dumps((index, *values.result(output, makes), None)))
+            self.after(name, copied, result)
             return result
 
         return traced
-
-    def _note_result(self, index: int, result: Any, fresh: bool, error: str | None = None) -> None:
-        created: list[str] = []
-        with self._lock:
-            kept = _handles(result, created, fresh)
-            if kept is not None or error:
-                self._calls.write(pickle.dumps((index, created, kept, error)))
 
     def _listen_to_validation(self) -> None:
         """Hear every message, whatever the script's own callback does with it."""
@@ -139,17 +125,3 @@ def send_message(callback: Function, text: str) -> None:
 @cache
 def _in_library(file: str) -> bool:
     return os.path.basename(os.path.dirname(file)) == "vkbase"
-
-
-def _handles(result: Any, created: list[str], fresh: bool) -> Any:
-    """A result with its handles named, or None for raw data such as mapped memory."""
-    if isinstance(result, vk.ffi.CData):
-        ctype = vk.ffi.typeof(result)
-        if values.handle_type(ctype):
-            return values.name_handle(result, created, fresh)
-        if ctype.kind == "pointer" and ctype.item.kind in ("pointer", "primitive"):
-            return _handles(result[0], created, fresh)
-    elif isinstance(result, list):
-        items = [_handles(item, created, fresh) for item in result]
-        return None if None in items else items
-    return values.plain(result) if isinstance(result, int | dict) else None

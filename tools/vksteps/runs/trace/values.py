@@ -63,6 +63,16 @@ def arguments(function: str, given: dict[str, Any]) -> dict[str, Any]:
     return copied
 
 
+def result(value: Any, fresh: bool) -> tuple[list[str], Any]:
+    """The handles that a call is the first to return, and its result, unless that is memory."""
+    created: list[str] = []
+    value = follow(value)  # an output that the script gave
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(item, ffi.CData) and handle_type(ffi.typeof(item)):
+            name_handle(item, created, fresh)
+    return created, None if isinstance(value, ffi.buffer) else plain(value)
+
+
 def plain(value: Any) -> Any:
     if value is None or type(value) in (int, float, str):
         return value
