@@ -86,7 +86,8 @@ def test_a_portability_driver_is_found(run_chapter, tmp_path):
     ],
 )
 def test_a_failing_call_is_named(run_chapter, chapter, fault, words):
-    run = run_chapter(chapter, *SMALL * (chapter == "06"), **simulate("plain", fault))
+    args = SMALL if chapter == "06" else ()
+    run = run_chapter(chapter, *args, **simulate("plain", fault))
     assert_refused(run, fault.partition(":")[0], "(main.py, line", words)
     assert_torn_down(run)
 
@@ -104,7 +105,8 @@ def test_a_failing_call_is_named(run_chapter, chapter, fault, words):
     ],
 )
 def test_a_signal_during_a_call_leaks_nothing(run_chapter, chapter, fault, status):
-    run = run_chapter(chapter, *SMALL * (chapter == "06"), **simulate("plain", fault))
+    args = SMALL if chapter == "06" else ()
+    run = run_chapter(chapter, *args, **simulate("plain", fault))
     assert run.status == status, run.output
     assert_torn_down(run)
 

@@ -9,9 +9,7 @@ from vksteps.binding.library import ffi, generated, vulkan
 from vksteps.binding.wording import suggest
 from vksteps.runtime.tracebacks import chain, is_callback, links, relink
 
-_MACHINERY = tuple(
-    os.path.dirname(file) + os.sep for file in (vksteps.__file__, generated.__file__, os.__file__)
-)
+_MACHINERY = tuple(os.path.dirname(file) + os.sep for file in (vksteps.__file__, os.__file__))
 # Modules whose frames in a traceback say nothing about the mistake.
 _PLUMBING = ("contextlib", "vulkan.", "vksteps.runs.trace.", "vksteps.binding.")
 
@@ -25,7 +23,6 @@ def is_script(frame: FrameType) -> bool:
 def clarify(first: BaseException, last: BaseException) -> None:
     """Improve in place the errors that a script raised, of which `first` is the one to show."""
     for error in chain(last):
-        route = links(error)
         if isinstance(error, TypeError | AttributeError) and (advice := _advice(error)):
             error.args = (f"{error}{advice}",)
         elif _is_early_call(error):  # it fails in teardown, yet is the cause of what came first
@@ -33,11 +30,11 @@ def clarify(first: BaseException, last: BaseException) -> None:
                 f"{_find_early_call(last)}stack.callback(destroy(x)) destroys at once; "
                 "write stack.callback(destroy, x)."
             )
-        relink(error, [link for link in route if not _module(link).startswith(_PLUMBING)])
+        relink(error, [link for link in links(error) if not _is_plumbing(link)])
 
 
-def _module(link: TracebackType) -> str:
-    return link.tb_frame.f_globals.get("__name__", "")
+def _is_plumbing(link: TracebackType) -> bool:
+    return link.tb_frame.f_globals.get("__name__", "").startswith(_PLUMBING)
 
 
 def _advice(error: Exception) -> str:
