@@ -423,3 +423,16 @@ def test_what_an_obj_loses_is_named(tmp_path, capsys, text, material, words):
 def test_a_file_that_is_no_model_is_refused(tmp_path, name, content, words):
     with pytest.raises(support.ModelError, match=words):
         load(write(tmp_path, name, content))
+
+
+def test_both_formats_are_held_to_the_limit_on_textures(tmp_path, monkeypatch):
+    write(tmp_path, "my picture.png", png(QUARTERS))
+    write(tmp_path, "my look.mtl", MTL)
+    file = Gltf()
+    mesh = file.mesh(paint(1, 1, 1, texture=file.texture(QUARTERS)), TEXCOORD_0=SQUARE_UV)
+    for path in write(tmp_path, "a.obj", OBJ), file.root(mesh=mesh).save(tmp_path):
+        monkeypatch.setattr("vksteps.assets.models.source.MOST_TEXTURES", 1)
+        assert len(load(path).textures) == 1
+        monkeypatch.setattr("vksteps.assets.models.source.MOST_TEXTURES", 0)
+        with pytest.raises(support.ModelError, match="1 or more textures"):
+            load(path)

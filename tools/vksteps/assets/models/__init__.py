@@ -4,7 +4,7 @@ from argparse import ArgumentTypeError
 from pathlib import Path
 import sys
 
-from vksteps.assets.models.model import Model, assemble
+from vksteps.assets.models.model import TRANSLUCENT, Model, assemble
 from vksteps.assets.models.source import Source, UnusableModel
 from vksteps.runtime.errors import ModelError, PictureError
 
@@ -31,6 +31,8 @@ def load_model(path: Path, largest_side: int) -> Model:
         raise ModelError(str(error)) from None
     except OSError as error:
         raise ModelError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
+    if any(part.material.cutoff == TRANSLUCENT for part in model.parts):
+        source.notice("transparency is approximate: it has five levels, and layers do not add up")
     triangles = sum(part.index_count for part in model.parts) // 3
     if triangles > SLOW_TRIANGLES:
         source.notice(

@@ -24,8 +24,6 @@ from vksteps.assets.models.model import (
     Texture,
 )
 from vksteps.assets.models.source import (
-    APPROXIMATE_ALPHA,
-    MOST_TEXTURES,
     NO_COORDINATES,
     NO_LINES,
     Source,
@@ -37,8 +35,8 @@ from vksteps.runtime.errors import PictureError
 
 Json = dict[str, Any]
 
-TRIANGLES, STRIP, FAN, NEAREST = 4, 5, 6, 9728
-WRAPS = {10497: "repeat", 33648: "mirror", 33071: "clamp"}
+TRIANGLES, STRIP, FAN, NEAREST, REPEAT = 4, 5, 6, 9728, 10497
+WRAPS = {REPEAT: "repeat", 33648: "mirror", 33071: "clamp"}
 EXTENSIONS = {
     "EXT_texture_webp",
     "KHR_materials_pbrSpecularGlossiness",
@@ -213,16 +211,13 @@ class _Reader:
         roughness, metallic = pbr.get("roughnessFactor", 1), pbr.get("metallicFactor", 1)
         if "metallicRoughnessTexture" in pbr or _older_material(fields):
             roughness, metallic = 0.5, 0  # without their maps, the factors mean little
-        mode = fields.get("alphaMode")
-        if mode == "BLEND":
-            self.source.notice(APPROXIMATE_ALPHA)
         cutoffs = {"MASK": fields.get("alphaCutoff", 0.5), "BLEND": TRANSLUCENT, "OPAQUE": OPAQUE}
         return Material(
             (float(red), float(green), float(blue), float(alpha)),
             self._read_texture(self.tree["textures"][slot["index"]]) if slot and has_uv else WHITE,
             float(roughness),
             float(metallic),
-            float(cutoffs[mode or "OPAQUE"]),
+            float(cutoffs[fields.get("alphaMode") or "OPAQUE"]),
             bool(fields.get("doubleSided")),
         )
 
@@ -230,10 +225,9 @@ class _Reader:
         image = fields.get("extensions", {}).get("EXT_texture_webp", fields).get("source")
         key = image, fields.get("sampler")
         if key not in self.textures:
-            check_limit(len(self.textures) + 1, MOST_TEXTURES, "or more textures")
             pixels = None if image is None else self._read_image(image)
             sampler = self.tree["samplers"][fields["sampler"]] if "sampler" in fields else {}
-            u, v = (WRAPS[sampler.get(name, 10497)] for name in ("wrapS", "wrapT"))
+            u, v = (WRAPS[sampler.get(name, REPEAT)] for name in ("wrapS", "wrapT"))
             smooth = sampler.get("magFilter") != NEAREST
             self.textures[key] = WHITE if pixels is None else Texture(pixels, u, v, smooth)
         return self.textures[key]

@@ -5,16 +5,7 @@ import re
 
 import numpy as np
 from vksteps.assets.models.model import OPAQUE, TRANSLUCENT, WHITE, Material, Texture
-from vksteps.assets.models.source import (
-    APPROXIMATE_ALPHA,
-    MOST_TEXTURES,
-    NO_COORDINATES,
-    NO_LINES,
-    Source,
-    UnusableModel,
-    check_limit,
-    read_text,
-)
+from vksteps.assets.models.source import NO_COORDINATES, NO_LINES, Source, UnusableModel, read_text
 
 # Options such as "-clamp on -s 2 2 1", then a file's name, which may hold spaces.
 _MAP = r"((?:-[a-z]+(?:\s+(?:on|off|[a-z]|[-+.\de]+)(?=\s))+\s+)*)(.*)"
@@ -44,9 +35,8 @@ class Materials:
             used[0] = next(iter(self.defined))
         self.names = list(dict.fromkeys(used))
         numbers = {name: number for number, name in enumerate(self.names)}
-        self.numbers = np.array(
-            [numbers[name] for name in used]
-        )  # before any usemtl, then after each
+        # The material before any usemtl, then after each.
+        self.numbers = np.array([numbers[name] for name in used])
 
     def _read_library(self, name: str) -> None:
         if not (path := self.source.find(name)):
@@ -68,15 +58,13 @@ class Materials:
         maps = {key: _split_map(rest) for key, rest in fields.items() if key.startswith(_MAPS)}
         options, file = maps.pop("map_kd", ([], ""))
         cut_out = "map_d" in maps and maps["map_d"][1] == file
-        if len(maps) > cut_out:
+        if maps.keys() - ({"map_d"} if cut_out else set()):
             self.source.notice("only the colour texture (map_Kd) of a material is used")
         if file and not has_uv:
             self.source.notice(NO_COORDINATES)
         texture = self._read_texture(folder, file, options) if file and has_uv else WHITE
         # Some exporters write "Tr 1" for opaque, and nobody means "invisible".
         alpha = _numbers(fields, "d", 1 - _numbers(fields, "tr", 0)[0] or 1)[0]
-        if alpha < 1:
-            self.source.notice(APPROXIMATE_ALPHA)
         # Exporters write any Kd beside a texture, even black, and mean the texture alone.
         color = [1.0] if texture is not WHITE or has_colors else _numbers(fields, "kd", 0.6)
         shininess = _numbers(fields, "ns", 0)[0]
@@ -93,10 +81,8 @@ class Materials:
             self.source.notice("the -s and -o options of a texture are ignored")
         wrap = "clamp" if "-clamp on" in " ".join(options) else "repeat"
         if (key := (folder, name, wrap)) not in self.textures:
-            check_limit(len(self.textures) + 1, MOST_TEXTURES, "or more textures")
-            pixels = self.source.find_picture(
-                name, folder if self.source.find(name, folder) else None
-            )
+            home = folder if self.source.find(name, folder) else self.source.path.parent
+            pixels = self.source.find_picture(name, home)
             self.textures[key] = WHITE if pixels is None else Texture(pixels, wrap, wrap)
         return self.textures[key]
 

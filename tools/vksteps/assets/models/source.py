@@ -10,7 +10,6 @@ from vksteps.runtime.arguments import input_file
 
 MOST_BYTES = 2**30
 MOST_TEXTURES = 1000  # each takes an allocation and a sampler, of which 4,000 are guaranteed
-APPROXIMATE_ALPHA = "transparency is approximate: it has five levels, and layers do not add up"
 NO_LINES = "points and lines are not drawn"
 NO_COORDINATES = "a mesh has a texture but no coordinates for it, so it is drawn plain"
 
@@ -24,6 +23,7 @@ class Source:
     path: Path
     largest_side: int  # of a texture
     notices: list[str] = field(default_factory=list)
+    texture_count: int = 0
 
     def notice(self, text: str) -> None:
         if text not in self.notices:
@@ -49,13 +49,18 @@ class Source:
     def find_picture(self, name: str, folder: Path | None = None) -> np.ndarray | None:
         if path := self.find(name, folder):
             input_file(str(path))  # so that --output cannot overwrite it
-            return load_picture(path, self.largest_side)
+            return self._load_picture(path)
         self.notice_missing("texture", name, "its parts are drawn plain")
         return None
 
     def decode_picture(self, data: memoryview, name: str) -> np.ndarray:
         file = _EmbeddedFile(data)
         file.name = f"{name} of {self.path}"
+        return self._load_picture(file)
+
+    def _load_picture(self, file: Path | BytesIO) -> np.ndarray:
+        self.texture_count += 1
+        check_limit(self.texture_count, MOST_TEXTURES, "or more textures")
         return load_picture(file, self.largest_side)
 
 
