@@ -4,22 +4,21 @@ import atexit
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-import hashlib
 import os
 from pathlib import Path
-import pickle
 import shutil
 import sys
 import sysconfig
 from tempfile import mkdtemp
 import time
-from typing import Any
 
 from vksteps.book import Program
-from vksteps.files import replacing
 from vksteps.paths import CACHE, find_program
 from vksteps.runs import drivers, trace
 from vksteps.runs.script import POISONED_HEAP, Probe, Run, run_program
+from vksteps.runtime.cached import digest, digest_file, load, save
+
+__all__ = ["digest", "digest_file", "load", "run_all", "run_cached", "save"]
 
 MOST_CACHED = 1500
 MOST_AT_ONCE = 8  # each takes up to 500 MB, and a CPU driver has threads of its own
@@ -27,36 +26,6 @@ _RESULT = "run.pickle"
 _PACKAGE = Path(__file__).parents[1]
 
 Progress = Callable[[int, int], None]
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-def digest_file(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
-def save(path: Path, key: str, value: object) -> None:
-    """A cache that cannot be written only costs time."""
-    data = pickle.dumps(value)
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as scratch:  # another process may be reading it
-            scratch.write_bytes(_checksum(key, data) + data)
-
-
-def load(path: Path, key: str) -> Any:
-    """What was saved under this key; a LookupError if it is missing, another's, or damaged."""
-    with suppress(OSError):
-        saved = path.read_bytes()
-        if saved[:32] == _checksum(key, saved[32:]):
-            return pickle.loads(saved[32:])
-    raise LookupError(path)
-
-
-def _checksum(key: str, data: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + data).digest()  # 32 bytes
 
 
 def run_all(

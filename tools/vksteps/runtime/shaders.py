@@ -11,7 +11,6 @@ import re
 import sys
 
 from vksteps.binding.deferred import outward
-from vksteps.files import replacing
 from vksteps.remedies import remedy
 from vksteps.runtime.errors import ShaderError
 
@@ -25,9 +24,8 @@ _COPY = "vksteps-copy-"  # and the file's number
 
 def compile_shader(name: str, **defines: float | str) -> bytes:
     """Return the SPIR-V of the script's shader `name`, with each of `defines` as a macro."""
-    from hashlib import sha256
-
     from vksteps.paths import CACHE, find_program
+    from vksteps.runtime.cached import digest, load, save
 
     path = _find(name)
     sources = _read_with_includes(path)
@@ -37,18 +35,12 @@ def compile_shader(name: str, **defines: float | str) -> bytes:
         raise ShaderError(f"The shader compiler glslc was not found. {remedy('compiler')}")
     program = os.stat(compiler)  # to ask for its version would take as long as to compile
     recipe = os.path.realpath(compiler), program.st_size, program.st_mtime_ns, options
-    key = sha256(repr((recipe, *sources.values())).encode())
-    cached = CACHE / "shaders" / f"{key.hexdigest()}.spv"
-    with suppress(OSError):
-        entry = cached.read_bytes()
-        code, checksum = entry[: -key.digest_size], entry[-key.digest_size :]
-        if checksum == sha256(key.digest() + code).digest():
-            return code
+    key = digest(recipe, *sources.values())
+    cached = CACHE / "shaders" / key
+    with suppress(LookupError):
+        return load(cached, key)
     code = _run_compiler([os.path.abspath(compiler), *options], sources)
-    with suppress(OSError):  # a read-only cache only costs time
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(cached) as scratch:
-            scratch.write_bytes(code + sha256(key.digest() + code).digest())
+    save(cached, key, code)
     return code
 
 
