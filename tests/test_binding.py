@@ -78,9 +78,12 @@ TRAPS = {
         assert [part(vk.VK_MAKE_API_VERSION(1, 2, 3, 4)) for part in parts] == [1, 2, 3, 4]""",
     "the whole size": """
         DEVICE
+        RAISES
         assert vk.VkDescriptorBufferInfo(range=vk.VK_WHOLE_SIZE).range == 2**64 - 1
         memory = vk.vkAllocateMemory(device, vk.VkMemoryAllocateInfo(allocationSize=1000), None)
-        assert len(vk.vkMapMemory(device, memory, 64, vk.VK_WHOLE_SIZE, 0)) == 936""",
+        assert len(vk.vkMapMemory(device, memory, 64, vk.VK_WHOLE_SIZE, 0)) == 936
+        vk.vkFreeMemory(device, memory, None)
+        assert "is freed" in message(vk.vkMapMemory, device, memory, 0, vk.VK_WHOLE_SIZE, 0)""",
     "a list of one struct, and a list for an output": """
         DEVICE
         RAISES

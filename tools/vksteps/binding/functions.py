@@ -67,6 +67,8 @@ def vkFreeMemory(device: Any, memory: Any, pAllocator: Any = None) -> None:
 
 def vkMapMemory(device: Any, memory: Any, offset: int, size: int, flags: int) -> Any:
     if size == vulkan.VK_WHOLE_SIZE:
+        if memory not in lifetimes.sizes:
+            raise ReferenceError("vkMapMemory: this memory was never allocated, or is freed")
         size = lifetimes.sizes[memory] - offset
     return ffi.buffer(generated.vkMapMemory(device, memory, offset, size, flags), size)
 

@@ -1,7 +1,5 @@
 """`vksteps run`: run the book's code as the reader would, on their own device and screen."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 import os
@@ -56,13 +54,10 @@ def run_every_chapter(book: Book, args: Sequence[str]) -> int:
 def _launch(root: Path, script: Path, args: Sequence[str], unattended: bool = False) -> int:
     paths = [str(root / "chapters"), *filter(None, [os.environ.get("PYTHONPATH")])]
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}  # for vkbase
-    hiding = []
+    notice = "The window is hidden. Run this chapter alone to see it."
     if not has_display():
-        hiding = trace.command({"notice": "There is no display, so the window is a virtual one."})
-    elif unattended:
-        hiding = trace.command(
-            {"notice": "The window is hidden. Run this chapter alone to see it."}
-        )
+        notice = "There is no display, so the window is a virtual one."
+    hiding = trace.command({"notice": notice}) if unattended or not has_display() else []
     with TemporaryDirectory(prefix="vksteps-") if unattended else nullcontext() as folder:
         process = subprocess.Popen([sys.executable, *hiding, script, *args], cwd=folder, env=env)
         while process.returncode is None:

@@ -67,7 +67,7 @@ def _ending(error: BaseException) -> str | int | None:
     if isinstance(error, SystemExit):
         return error.code or 0
     if isinstance(error, KeyboardInterrupt):
-        return 130
+        return 130  # as a shell reports SIGINT
     if isinstance(error, Failure):
         return str(error)
     if isinstance(error, argparse.ArgumentError):
@@ -82,7 +82,7 @@ def _ending(error: BaseException) -> str | int | None:
         cause = error.errno, error.filename
         if isinstance(error, BrokenPipeError) or cause == _CLOSED_PIPE:  # as after `| head`
             _discard_output()
-            return 141
+            return 141  # as a shell reports SIGPIPE
         if error.errno in (errno.ENOSPC, errno.EFBIG) or cause == (errno.ENOENT, None):
             _discard_output()
             return cannot_write(error.filename or "the output", error)

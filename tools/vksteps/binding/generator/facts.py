@@ -66,7 +66,8 @@ def read() -> Api:
     types = {name: ffi.typeof(name) for name in ffi.list_types()[0]}
     registry = get_vulkan_object()
     handles = {name for each in registry.handles.values() for name in (each.name, *each.aliases)}
-    results = [name for name, code in types["VkResult"].relements.items() if 0 != code != _PADDING]
+    codes = types["VkResult"].relements
+    results = [name for name, code in codes.items() if code not in (0, _PADDING)]
     renamed = [each for each in registry.structs.values() if each.name not in types]
     spellings = {each.name: name for each in renamed for name in each.aliases if name in types}
     api = Api({}, {}, {}, _constants(registry, types), results, types, handles, spellings)

@@ -76,13 +76,13 @@ class User:
 
     def __init__(self, window: Window, glfw: Any) -> None:
         self.window, self.glfw = window, glfw
-        self.position, self.button = (100.0, 100.0), glfw.RELEASE
+        self.position, self.left_button = (100.0, 100.0), glfw.RELEASE
         self.callbacks: dict[str, Any] = {}
         self.actions = self._act()
         self.poll = glfw.poll_events
         glfw.poll_events = self._poll_events
         glfw.get_cursor_pos = lambda window: self.position
-        glfw.get_mouse_button = lambda window, button: int(not button and self.button)
+        glfw.get_mouse_button = lambda window, button: 0 if button else self.left_button
         for event in ("cursor_pos", "mouse_button", "scroll"):
             setattr(glfw, f"set_{event}_callback", partial(self._listen, event))
 
@@ -108,14 +108,14 @@ class User:
             time.sleep(0.01)
         self._send("cursor_pos", *self.position)
         yield
-        self.button = self.glfw.PRESS
-        self._send("mouse_button", self.glfw.MOUSE_BUTTON_LEFT, self.button, 0)
+        self.left_button = self.glfw.PRESS
+        self._send("mouse_button", self.glfw.MOUSE_BUTTON_LEFT, self.left_button, 0)
         yield
         self.position = (160.0, 120.0)
         self._send("cursor_pos", *self.position)
         yield
-        self.button = self.glfw.RELEASE
-        self._send("mouse_button", self.glfw.MOUSE_BUTTON_LEFT, self.button, 0)
+        self.left_button = self.glfw.RELEASE
+        self._send("mouse_button", self.glfw.MOUSE_BUTTON_LEFT, self.left_button, 0)
         self._send("scroll", 0, 1)
 
 
