@@ -16,11 +16,11 @@ from hypothesis import strategies as st
 import pytest
 from simulated import simulate
 from vksteps.book import BookError, write_files
+from vksteps.diff.words import changed_words, pair_lines
 from vksteps.runs.drivers import bundled_manifest
 from vksteps.site import build_site
 from vksteps.site.registry import REFERENCE
 from vksteps.site.templates import STATIC
-from vksteps.site.words import changed_words, pair_lines
 
 SCRIPT = 'def main() -> None:\n    print("<b>&{}")\n\n\nif __name__ == "__main__":\n    main()\n'
 FIRST = "# One <i>\n\nThe goal.\n\n## Begin\n\n```step Say <hello>\nmain.py\n```\n\n"

@@ -11,10 +11,10 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Name, Number, Operator, String, _TokenType
 from pygments.util import ClassNotFound
+from vksteps.diff.words import Span
 from vksteps.site.registry import NAME, Registry
 
 Pieces = tuple[tuple[str, str], ...]  # one line, as (CSS class, text)
-Span = tuple[int, int]
 
 # Few colours, so that the Vulkan names stand out. The first match wins.
 _CLASSES = [

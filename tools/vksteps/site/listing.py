@@ -6,8 +6,8 @@ import re
 
 from markupsafe import Markup, escape
 from vksteps.diff.patches import FilePatch, Hunk, Line
-from vksteps.site.highlight import Highlighter, Span, language_of, tokenize
-from vksteps.site.words import changed_words, pair_lines
+from vksteps.diff.words import Span, changed_words, pair_lines
+from vksteps.site.highlight import Highlighter, language_of, tokenize
 
 FOLD_FROM = 10  # deleted lines
 _TAGS = {" ": "span", "+": "ins", "-": "del"}

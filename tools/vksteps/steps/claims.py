@@ -20,20 +20,20 @@ class Claims:
         self.problems: list[str] = []
         self.demo_step = min((s.step for s in selectors if s.name == DEMO), default=0)
         self.direct: dict[Pair, Selector] = {}  # the statement that a selector names
-        self._unclaimed: set[Pair] = set()
 
         whole = self._whole_file([s for s in selectors if not s.name])
         self._match([s for s in selectors if s.name not in ("", DEMO) and not s.early])
         for owner in owners:
             self._hand_down(owner, whole)
         self._tie_moves()
-        self._drop_the_rest()
         for owner in owners:
+            for pair in owner.walk():
+                if pair.is_unclaimed and not pair.new:
+                    pair.leaves = self.demo_step
             self._fit_blocks(owner)
         for selector in selectors:
             if selector.early:
                 self._take_away_early(selector)
-        self._follow_neighbours(owners)
         for owner in owners:
             self._report(owner, owner)
 
@@ -87,8 +87,6 @@ class Claims:
             step = self.direct[pair].step
         if pair.changed:
             pair.leaves = pair.arrives = step
-            if not step:
-                self._unclaimed.add(pair)
         for child in pair.children:
             self._hand_down(child, step)
 
@@ -101,13 +99,6 @@ class Claims:
                 twin = None if pair.new else added.get(pair.latest.flat)
                 if twin and not (pair in self.direct and self.direct[pair].text):
                     pair.leaves = twin.arrives
-                    self._unclaimed.discard(pair)
-
-    def _drop_the_rest(self) -> None:
-        if self.demo_step:
-            for pair in [pair for pair in self._unclaimed if not pair.new]:
-                pair.leaves = self.demo_step
-                self._unclaimed.discard(pair)
 
     def _take_away_early(self, selector: Selector) -> None:
         """An old statement goes with its whole block, which is back once any new part is."""
@@ -121,46 +112,14 @@ class Claims:
         """A block's first line is there whenever a statement of the block is."""
         for child in pair.children:
             self._fit_blocks(child)
-        inside = [child for child in pair.children if child not in self._unclaimed]
-        if not inside or (pair.old and pair.new):
+        if pair.old and pair.new:
             return
-        claimed = pair not in self._unclaimed
-        may_be_empty = claimed and (pair in self.direct or pair.latest.is_definition)
-        self._unclaimed.discard(pair)
-        if pair.new:
-            steps = [child.arrives for child in inside]
-            pair.arrives = min(steps + [pair.arrives] * may_be_empty)
-        else:
-            pair.leaves = max([child.leaves for child in inside] + [pair.leaves] * may_be_empty)
-        for child in pair.children:
-            needed = child.latest.is_docstring or child.latest.keyword in ("except", "finally")
-            if pair.new and needed and child not in self.direct:
-                self._bring_forward(child, pair.arrives)
-
-    def _bring_forward(self, pair: Pair, step: int) -> None:
-        pair.arrives = step
-        self._unclaimed.discard(pair)
-        for child in pair.children:
-            if child not in self.direct:
-                self._bring_forward(child, step)
-
-    def _follow_neighbours(self, pairs: list[Pair]) -> None:
-        """A blank line or comment that moves because of a change next to it moves with it."""
-        for index, pair in enumerate(pairs):
-            self._follow_neighbours(pair.children)
-            is_away = pair.leaves < pair.arrives
-            if is_away or pair.code_changed or (pair.changed and pair in self.direct):
-                continue
-            above = pairs[index - 1] if index and pairs[index - 1].code_changed else None
-            if above and (not pair.changed or pair in self._unclaimed or _share(above, pair)):
-                pair.leaves = pair.arrives = above.arrives if above.new else above.leaves
-                self._unclaimed.discard(pair)
-            elif not pair.changed:
-                near = (p for other in pairs[index:] + pairs for p in other.walk() if p.changed)
-                pair.leaves = pair.arrives = next((p.arrives or p.leaves for p in near), 0)
+        claimed = [each for each in (pair, *pair.children) if not each.is_unclaimed]
+        pair.arrives = min((each.arrives for each in claimed), default=0)
+        pair.leaves = max((each.leaves for each in claimed), default=0)
 
     def _report(self, pair: Pair, owner: Pair) -> None:
-        if pair in self._unclaimed:
+        if pair.is_unclaimed:
             start = re.sub(r"(?<=^.{30})(\w*).*", r"\1", pair.latest.flat).strip()  # whole words
             selector = owner.latest.name + ("" if pair is owner or not start else f": {start}")
             verb = "the removal of" if not pair.new else "the change to" if pair.old else "the new"
@@ -196,8 +155,3 @@ def _holding(pairs: list[Pair], text: str) -> list[Pair]:
     if any(pair.holds_change for pair in in_code):
         return in_code
     return in_code + [p for p in pairs if p.changed and any(text in s.comments for s in p.sides)]
-
-
-def _share(a: Pair, b: Pair) -> bool:
-    """Whether a comment passes from one of these statements to the other."""
-    return any(x.comments and x.comments == y.comments for x in a.sides for y in b.sides)

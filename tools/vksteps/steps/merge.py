@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from functools import cache, cached_property
-import re
+from functools import cached_property
+from operator import attrgetter
 
+from vksteps.diff.words import likeness
 from vksteps.steps.syntax import Statement
 
 ALIKE = 0.6  # from this similarity on, a new statement replaces an old one
@@ -46,6 +47,10 @@ class Pair:
     def holds_change(self) -> bool:
         return self.changed or any(child.holds_change for child in self.children)
 
+    @property
+    def is_unclaimed(self) -> bool:
+        return self.changed and not (self.arrives if self.new else self.leaves)
+
     def at(self, step: int) -> Statement | None:
         if self.new and step >= self.arrives:
             return self.new
@@ -59,36 +64,27 @@ class Pair:
 
 def merge(old: list[Statement], new: list[Statement]) -> list[Pair]:
     """Pair top-level statements by name, so that unrelated functions never match."""
-    return _pair_by("name", old, new, otherwise=_apart)
+    return _pair_by(attrgetter("name", "keyword"), old, new, otherwise=_apart)
 
 
-def _merge_block(old: list[Statement], new: list[Statement]) -> list[Pair]:
-    pairs = _pair_by("code", old, new, otherwise=_match_alike)
-    return sorted(pairs, key=lambda pair: pair.latest.is_clause)
+def _join(old: Statement, new: Statement) -> Pair:
+    inside = _pair_by(attrgetter("code"), old.children, new.children, otherwise=_match_alike)
+    return Pair(old, new, sorted(inside, key=lambda pair: pair.latest.is_clause))
 
 
 def _pair_by(
-    key: str,
+    key: Callable[[Statement], Hashable],
     old: list[Statement],
     new: list[Statement],
     otherwise: Callable[[list[Statement], list[Statement]], list[Pair]],
 ) -> list[Pair]:
     """Pair the statements that agree in `key`, and leave each run between them to `otherwise`."""
-    keys = [[getattr(statement, key) for statement in side] for side in (old, new)]
-    pairs = []
-    for tag, i, i2, j, j2 in SequenceMatcher(None, keys[0], keys[1], False).get_opcodes():
-        if tag == "equal":
-            for a, b in zip(old[i:i2], new[j:j2], strict=True):
-                pairs += _join(a, b)
-        else:
-            pairs += otherwise(old[i:i2], new[j:j2])
+    matcher = SequenceMatcher(None, list(map(key, old)), list(map(key, new)), autojunk=False)
+    pairs: list[Pair] = []
+    for tag, i, i2, j, j2 in matcher.get_opcodes():
+        before, after = old[i:i2], new[j:j2]
+        pairs += map(_join, before, after) if tag == "equal" else otherwise(before, after)
     return pairs
-
-
-def _join(old: Statement, new: Statement) -> list[Pair]:
-    if (old.children or new.children) and old.keyword != new.keyword:
-        return _apart([old], [new])
-    return [Pair(old, new, _merge_block(old.children, new.children))]
 
 
 def _apart(old: list[Statement], new: list[Statement]) -> list[Pair]:
@@ -98,48 +94,17 @@ def _apart(old: list[Statement], new: list[Statement]) -> list[Pair]:
 
 def _match_alike(old: list[Statement], new: list[Statement]) -> list[Pair]:
     """Pair the two most alike statements, then do the same before and after them."""
-
-    @cache
-    def score(i: int, j: int) -> float:
-        return _similarity(old[i], new[j])
-
-    def match(olds: range, news: range) -> list[Pair]:
-        i, j = max(((i, j) for i in olds for j in news), key=lambda ij: score(*ij), default=(-1, 0))
-        if i < 0 or score(i, j) < ALIKE:
-            return _apart([old[i] for i in olds], [new[j] for j in news])
-        return [
-            *match(range(olds.start, i), range(news.start, j)),
-            *_join(old[i], new[j]),
-            *match(range(i + 1, olds.stop), range(j + 1, news.stop)),
-        ]
-
-    return match(range(len(old)), range(len(new)))
+    scores = {(i, j): _similarity(a, b) for i, a in enumerate(old) for j, b in enumerate(new)}
+    if max(scores.values(), default=0) < ALIKE:
+        return _apart(old, new)
+    i, j = max(scores, key=scores.__getitem__)
+    before, after = _match_alike(old[:i], new[:j]), _match_alike(old[i + 1 :], new[j + 1 :])
+    return [*before, _join(old[i], new[j]), *after]
 
 
 def _similarity(old: Statement, new: Statement) -> float:
     """From 0 up: how surely the new statement is a version of the old one."""
-    if bool(old.children) != bool(new.children) or old.indent != new.indent:
+    if (old.children or new.children) and old.keyword != new.keyword:
         return 0
-    same_start = old.keyword == new.keyword
-    if old.children and not same_start:
-        return 0
-    one_of_a_kind = same_start and old.keyword in ("return", '"', "")
-    if one_of_a_kind or (old.binds and old.binds == new.binds):
-        return 1 + _overlap(_words(old), _words(new))
-    if old.is_definition or (_callee(old) != _callee(new) and not old.children):
-        return 0
-    bodies = _overlap(*({child.code for child in side.children} for side in (old, new)))
-    return max(_overlap(_words(old), _words(new)), bodies)
-
-
-def _callee(statement: Statement) -> str:
-    match = re.search(r"([\w.]+)\(", statement.code)
-    return match[1] if match else ""
-
-
-def _words(statement: Statement) -> set[str]:
-    return set(re.findall(r"\w+", statement.code))
-
-
-def _overlap(a: set[str], b: set[str]) -> float:
-    return 2 * len(a & b) / (len(a) + len(b) or 1)
+    binds_the_same = old.binds and old.binds == new.binds
+    return likeness(old.code, new.code) + (1 if binds_the_same else 0)

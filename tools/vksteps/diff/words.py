@@ -2,31 +2,38 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import accumulate
 import re
 
-from vksteps.site.highlight import Span
+Span = tuple[int, int]
 
 _WORD = re.compile(r"\d+\.\d+|\w+|\s+|.")
-_ALIKE = 0.5
+_ALIKE = 0.5  # with no more than half of its words kept, a line reads better as a new one
+
+
+def likeness(old: str, new: str) -> float:
+    """The share of their words that two pieces of code have in common, from 0 to 1."""
+    a, b = _vocabulary(old), _vocabulary(new)
+    return 2 * len(a & b) / (len(a) + len(b) or 1)
+
+
+@lru_cache(maxsize=4096)
+def _vocabulary(code: str) -> set[str]:
+    return set(re.findall(r"\w+", code))
 
 
 def pair_lines(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
     """Pair each old line with the new line that is a version of it, if any, keeping their order."""
-    vocabularies = [set(re.findall(r"\w+", line)) for line in new]
     first = 0
     for i, line in enumerate(old):
         if any(other.endswith("(") and line.startswith(other) and line != other for other in new):
             continue  # it was only wrapped, and no one line is its counterpart
-        words = set(re.findall(r"\w+", line))
-        scores = [
-            (2 * len(words & other) / (len(words) + len(other) or 1), -j)
-            for j, other in enumerate(vocabularies[first:], first)
-        ]
-        score, j = max(scores, default=(0, 0))
-        if score > _ALIKE:
-            yield i, -j
-            first = -j + 1
+        scores = [likeness(line, other) for other in new[first:]]
+        if (best := max(scores, default=0)) > _ALIKE:
+            j = first + scores.index(best)
+            yield i, j
+            first = j + 1
 
 
 def changed_words(old: str, new: str) -> tuple[list[Span], list[Span]]:
