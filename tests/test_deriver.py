@@ -172,6 +172,11 @@ def test_old_code_that_a_later_step_replaces_stays_until_then():
     assert [printed(script) for script in steps] == [[(1,)], [(1,)], [(2,)]]
 
 
+def test_old_code_with_no_successor_can_be_taken_away_by_its_text():
+    new = "def main():\n    a = 1\n"
+    assert scripts(ONE, new, "main.py - main: print") == [new]
+
+
 def test_a_body_left_empty_gets_pass():
     first, _ = scripts(
         ONE, "def main():\n    print(5)\n", "main.py -\nmain.py - main: print", "main.py main: 5"
@@ -224,6 +229,12 @@ def test_a_for_now_with_a_label_lasts_until_its_end():
 )
 def test_an_authors_mistake_is_named_with_its_place(steps, words):
     assert words in complaint(ONE, TWO, *steps)
+
+
+def test_a_step_that_is_not_python_is_named():
+    new = "def main():\n    try:\n        a = 1\n    finally:\n        print(2)\n"
+    message = complaint(None, new, "main.py main: a =", "main.py")
+    assert "02_new-step-1.py" in message and "`finally`" in message
 
 
 def test_an_unclaimed_shader_and_a_syntax_error_are_named():

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 _PACKAGE = Path(__file__).parents[1]
 _SOURCES = ("book/*.py", "diff/*.py", "runs/*.py", "site/*.py", "steps/*.py")
-_LIBRARIES = ("vulkan-object", "pygments", "markdown-it-py", "mdit-py-plugins", "jinja2", "pillow")
+_LIBRARIES = "vulkan-object pygments markdown-it-py mdit-py-plugins jinja2 pillow ruff"
 
 
 def digest_files(paths: Iterable[Path]) -> str:
@@ -33,7 +33,7 @@ class Memo:
         self.tool = digest(
             digest_files([*sources, *ROOT.glob("site/templates/**/*")]),
             sys.version,
-            [version(name) for name in _LIBRARIES],
+            [version(name) for name in _LIBRARIES.split()],
         )
 
     def get(self, slot: str, inputs: object, make: Callable[[], T]) -> T:

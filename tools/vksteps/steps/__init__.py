@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from vksteps.book import SCRIPT, BookError, Chapter, Files, Program
 from vksteps.steps.blocks import Block, read_blocks
 from vksteps.steps.claims import Claims
-from vksteps.steps.imports import Imports, on_offer, tidy
+from vksteps.steps.imports import FORMAT, PRUNE_IMPORTS, Imports, on_offer, ruff
 from vksteps.steps.merge import merge
 from vksteps.steps.render import render
 from vksteps.steps.shaders import claim_shaders, shaders_at
@@ -50,22 +50,20 @@ def derive_steps(chapter: Chapter) -> list[Step]:
     if problems:
         raise BookError("\n".join(problems))
 
-    offers, versions = on_offer(old, new, chapter.program().library), []
-    for block in blocks:
-        shown = [statement for owner in owners if (statement := owner.at(block.number))]
-        defined = {name for statement in shown for name in statement.binds}
-        imports = "".join(str(item) for item in offers if item.name not in defined)
-        is_last = block is blocks[-1]
-        script = render(owners, new.text if is_last else imports, block.number, is_last)
-        files = {SCRIPT: script, **shaders_at(chapter, shader_steps, block.number)}
-        versions.append(_apply_for_now(files, block))
-    unfinished = tidy([files[SCRIPT] for files in versions[:-1]], drop_unused=True)
-    for files, script in zip(versions, unfinished, strict=False):
-        files[SCRIPT] = script
+    offers = on_offer(old, new, chapter.program().library)
+    # The last step is the chapter itself. The names show in the message about a syntax error.
+    drafts = {f"{chapter.slug}-step-{block.number}.py": block for block in blocks[:-1]}
+    scripts = ruff(FORMAT, {name: render(owners, offers, b.number) for name, b in drafts.items()})
+    versions = {}
+    for name, block in drafts.items():
+        shaders = shaders_at(chapter, shader_steps, block.number)
+        versions[name] = _apply_for_now({SCRIPT: scripts[name], **shaders}, block)
+    scripts = ruff(PRUNE_IMPORTS, {name: files[SCRIPT] for name, files in versions.items()})
+    unfinished = [files | {SCRIPT: scripts[name]} for name, files in versions.items()]
 
     steps = []
     before = chapter.start
-    for block, after in zip(blocks, versions, strict=True):
+    for block, after in zip(blocks, [*unfinished, chapter.files], strict=True):
         if after == before:
             raise BookError(
                 f"{chapter.where(chapter.page, block.line)}: step {block.number} changes nothing; "
@@ -75,11 +73,6 @@ def derive_steps(chapter: Chapter) -> list[Step]:
             Step(chapter, block.number, block.title, before, after, block.args, block.line)
         )
         before = after
-    if before != chapter.files:
-        raise BookError(
-            f"{chapter.where(chapter.path_of(SCRIPT))}: the steps do not add up to the script; "
-            "run `ruff format` on it"
-        )
     return steps
 
 

@@ -9,9 +9,12 @@ from pathlib import Path
 import subprocess
 from tempfile import TemporaryDirectory
 
-from vksteps.book import Files, write_files
+from vksteps.book import BookError, Files, write_files
 from vksteps.steps.syntax import Statement, parse
 
+FORMAT = "format"
+SORT_IMPORTS = "check --fix-only --select I001"
+PRUNE_IMPORTS = "check --fix-only --select I001,F401"
 STYLE = (  # as pyproject.toml has it, which a wheel does not carry
     "line-length = 100",
     "lint.isort.force-sort-within-sections = true",
@@ -66,22 +69,15 @@ def on_offer(old: Imports, new: Imports, library: Files) -> list[Import]:
     return list({item.name: item for item in [*offers, *old.all, *new.all]}.values())
 
 
-def tidy(scripts: list[str], drop_unused: bool) -> list[str]:
+def ruff(job: str, scripts: Files) -> Files:
+    """The scripts as one of the jobs above leaves them."""
     from ruff import find_ruff_bin
 
-    rules = "I001,F401" if drop_unused else "I001"
-    command = [
-        find_ruff_bin(),
-        "check",
-        "--isolated",
-        "--no-cache",
-        "--fix-only",
-        "--select",
-        rules,
-    ]
+    command = [find_ruff_bin(), *job.split(), "--isolated", "--no-cache"]
+    command += [f"--config={setting}" for setting in STYLE]
     with TemporaryDirectory() as folder:
-        files = {f"{number}.py": script for number, script in enumerate(scripts)}
-        write_files(Path(folder), files)
-        command += [*(f"--config={setting}" for setting in STYLE), "."]
-        subprocess.run(command, cwd=folder, capture_output=True, check=True)
-        return [Path(folder, name).read_text(encoding="utf-8") for name in files]
+        write_files(Path(folder), scripts)
+        result = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
+        if result.returncode:
+            raise BookError(result.stderr.strip())
+        return {name: Path(folder, name).read_text(encoding="utf-8") for name in scripts}

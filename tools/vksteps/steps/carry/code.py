@@ -12,7 +12,7 @@ import subprocess
 from tempfile import TemporaryDirectory
 
 from vksteps.book import CONFLICT, SCRIPT, BookError, Files, write_files
-from vksteps.steps.imports import Import, Imports, tidy
+from vksteps.steps.imports import SORT_IMPORTS, Import, Imports, ruff
 from vksteps.steps.syntax import parse
 
 SHADERS = "shaders/"
@@ -43,7 +43,7 @@ class Code:
         texts = ["\n" * self.gaps[n] + text for n, text in self.parts.items() if n not in shaders]
         imports = self.layout.text
         if self.imports != self.layout.all:
-            [imports] = tidy(["".join(map(str, self.imports))], drop_unused=False)
+            imports = ruff(SORT_IMPORTS, {SCRIPT: "".join(map(str, self.imports))})[SCRIPT]
         if imports and "__doc__" in self.parts:
             texts[0] += f"\n{imports}"
         else:
