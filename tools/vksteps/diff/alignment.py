@@ -70,6 +70,7 @@ def statements(lines: Lines) -> list[Lines]:
         in_string ^= line.count('"""') % 2 == 1
         if not in_string and '"""' not in line:
             code = _QUOTED_OR_COMMENT.sub("", line)
+            # A brace that ends a line opens a block of GLSL, unless it follows an `=`.
             brackets = "([" if code.endswith(" {\n") and "=" not in code[-5:] else "([{"
             depth += sum(map(code.count, brackets)) - sum(map(code.count, ")]}"))
     return [tuple(group) for group in groups]

@@ -24,15 +24,8 @@ class Line:
 @dataclass(frozen=True)
 class Hunk:
     lines: list[Line]
-    old_start: int  # as in a unified diff's header
-    new_start: int
+    header: str  # "@@ -1,3 +1,4 @@"
     place: str  # "in `main()`, after `gpu = …`", with code between backticks
-
-    @property
-    def header(self) -> str:
-        old_count = sum(line.kind != "+" for line in self.lines)
-        new_count = sum(line.kind != "-" for line in self.lines)
-        return f"@@ -{self.old_start},{old_count} +{self.new_start},{new_count} @@"
 
 
 @dataclass(frozen=True)
@@ -52,17 +45,17 @@ class FilePatch:
         return sum(line.kind == "-" for line in self.lines)
 
 
-def diff_files(before: Files, after: Files, context: int = CONTEXT) -> list[FilePatch]:
+def diff_files(before: Files, after: Files) -> list[FilePatch]:
     """A patch for each file that differs, the script first."""
     paths = sorted({*before, *after}, key=lambda path: (path != SCRIPT, path))
     return [
-        diff_file(path, before.get(path), after.get(path), context)
+        _diff_file(path, before.get(path), after.get(path))
         for path in paths
         if before.get(path) != after.get(path)
     ]
 
 
-def diff_file(path: str, old: str | None, new: str | None, context: int = CONTEXT) -> FilePatch:
+def _diff_file(path: str, old: str | None, new: str | None) -> FilePatch:
     pairs = align(tuple(io.StringIO(old)), tuple(io.StringIO(new)))
     marked = [(kind, text.removesuffix("\n")) for kind, text in pairs]
     lines = []
@@ -73,32 +66,30 @@ def diff_file(path: str, old: str | None, new: str | None, context: int = CONTEX
         numbers = (None if kind == "+" else in_old, None if kind == "-" else in_new)
         lines.append(Line(kind, text, *numbers))
     whole = "new file" if old is None else "deleted file" if new is None else ""
-    hunks = [
-        Hunk(
-            lines[start:end],
-            _first_number([line.old for line in lines[:end]], start),
-            _first_number([line.new for line in lines[:end]], start),
-            whole or describe_place(marked, start, end),
-        )
-        for start, end in _hunk_ranges(lines, context)
-    ]
+    hunks = []
+    for start, end in _hunk_ranges(lines):
+        old_range = _range([line.old for line in lines[:end]], start)
+        new_range = _range([line.new for line in lines[:end]], start)
+        place = whole or describe_place(marked, start, end)
+        hunks.append(Hunk(lines[start:end], f"@@ -{old_range} +{new_range} @@", place))
     return FilePatch(path, old, new, lines, hunks)
 
 
-def _hunk_ranges(lines: list[Line], context: int) -> list[tuple[int, int]]:
+def _hunk_ranges(lines: list[Line]) -> list[tuple[int, int]]:
     ranges: list[tuple[int, int]] = []
     for index, line in enumerate(lines):
         if line.kind != " ":
-            start = max(index - context, 0)
+            start = max(index - CONTEXT, 0)
             if ranges and start <= ranges[-1][1]:
                 start = ranges.pop()[0]
-            ranges.append((start, min(index + context + 1, len(lines))))
+            ranges.append((start, min(index + CONTEXT + 1, len(lines))))
     return ranges
 
 
-def _first_number(numbers: list[int | None], start: int) -> int:
+def _range(numbers: list[int | None], start: int) -> str:
     """A hunk that has no line on one side is numbered by the line before it."""
-    return next(filter(None, numbers[start:]), max(filter(None, numbers), default=0))
+    shown = list(filter(None, numbers[start:]))
+    return f"{shown[0] if shown else max(filter(None, numbers), default=0)},{len(shown)}"
 
 
 def unified(patches: Iterable[FilePatch]) -> str:

@@ -7,6 +7,8 @@ from textwrap import shorten
 
 from vksteps.diff.alignment import section_name, statements
 
+QUOTED_WHOLE, LONGEST_QUOTE = 40, 60  # characters, so that a hunk's header fits a line
+
 
 def describe_place(lines: list[tuple[str, str]], start: int, end: int) -> str:
     """The place of the hunk lines[start:end]. Each line is its " ", "-" or "+", and its text."""
@@ -60,6 +62,6 @@ def _name(head: str) -> str:
 
 def _quote(code: str) -> str:
     code = code.split("  # ")[0].strip()
-    if len(code) > 40 or code.endswith(("(", "[", "{")):
+    if len(code) > QUOTED_WHOLE or code.endswith(("(", "[", "{")):
         code = re.sub(r"\(.*", "(…)", code) if "(" in code else re.sub(r" = .*", " = …", code)
-    return f"`{shorten(code, 60, placeholder=' …')}`"
+    return f"`{shorten(code, LONGEST_QUOTE, placeholder=' …')}`"

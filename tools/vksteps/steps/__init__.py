@@ -1,8 +1,7 @@
 """Split the difference between two chapters into the steps that the page names.
 
 `syntax` reads both scripts, and `merge` pairs their statements. `blocks` reads the page's
-selectors, by which `claims` and `shaders` give each change its step.
-`imports` and `render` write each step out.
+selectors, by which `claims` gives each change its step. `imports` and `render` write each step out.
 """
 
 from __future__ import annotations
@@ -14,8 +13,7 @@ from vksteps.steps.blocks import Block, read_blocks
 from vksteps.steps.claims import Claims
 from vksteps.steps.imports import FORMAT, PRUNE_IMPORTS, Imports, on_offer, ruff
 from vksteps.steps.merge import merge
-from vksteps.steps.render import render
-from vksteps.steps.shaders import claim_shaders, shaders_at
+from vksteps.steps.render import script_at, shaders_at
 from vksteps.steps.syntax import Statement, parse
 
 
@@ -37,14 +35,10 @@ class Step:
 def derive_steps(chapter: Chapter) -> list[Step]:
     """The chapter's steps. The last equals the chapter. A BookError lists all that is wrong."""
     blocks = read_blocks(chapter)
-    selectors = [selector for block in blocks for selector in block.selectors]
     old, new = Imports(_statements(chapter.base)), Imports(_statements(chapter))
     owners = merge(old.rest, new.rest)
-    claims = Claims(chapter, owners, [s for s in selectors if s.path == SCRIPT])
-    shader_steps, shader_problems = claim_shaders(
-        chapter, [s for s in selectors if s.path != SCRIPT], claims.demo_step
-    )
-    problems = claims.problems + shader_problems
+    claims = Claims(chapter, owners, [selector for block in blocks for selector in block.selectors])
+    problems = claims.problems
     if not blocks:
         problems.append(f"{chapter.where(chapter.page)}: the page has no `step` block")
     if problems:
@@ -53,10 +47,10 @@ def derive_steps(chapter: Chapter) -> list[Step]:
     offers = on_offer(old, new, chapter.program().library)
     # The last step is the chapter itself. The names show in the message about a syntax error.
     drafts = {f"{chapter.slug}-step-{block.number}.py": block for block in blocks[:-1]}
-    scripts = ruff(FORMAT, {name: render(owners, offers, b.number) for name, b in drafts.items()})
+    scripts = ruff(FORMAT, {n: script_at(owners, offers, drafts[n].number) for n in drafts})
     versions = {}
     for name, block in drafts.items():
-        shaders = shaders_at(chapter, shader_steps, block.number)
+        shaders = shaders_at(chapter, claims.shaders, block.number)
         versions[name] = _apply_for_now({SCRIPT: scripts[name], **shaders}, block)
     scripts = ruff(PRUNE_IMPORTS, {name: files[SCRIPT] for name, files in versions.items()})
     unfinished = [files | {SCRIPT: scripts[name]} for name, files in versions.items()]
@@ -69,9 +63,8 @@ def derive_steps(chapter: Chapter) -> list[Step]:
                 f"{chapter.where(chapter.page, block.line)}: step {block.number} changes nothing; "
                 "it has no selector, or narrower ones in other steps take all that it claims"
             )
-        steps.append(
-            Step(chapter, block.number, block.title, before, after, block.args, block.line)
-        )
+        step = Step(chapter, block.number, block.title, before, after, block.args, block.line)
+        steps.append(step)
         before = after
     return steps
 

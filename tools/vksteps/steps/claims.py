@@ -1,4 +1,4 @@
-"""Give each change of the script to the step whose selector claims it."""
+"""Give each change of the script, and each changed shader, to the step whose selector claims it."""
 
 from __future__ import annotations
 
@@ -20,13 +20,18 @@ class Claims:
         self.problems: list[str] = []
         self.demo_step = min((s.step for s in selectors if s.name == DEMO), default=0)
         self.direct: dict[Pair, Selector] = {}  # the statement that a selector names
+        self.shaders: dict[str, int] = {}  # the step of each, for a shader changes as a whole
 
+        self._claim_script([s for s in selectors if s.path == SCRIPT])
+        self._claim_shaders([s for s in selectors if s.path != SCRIPT])
+
+    def _claim_script(self, selectors: list[Selector]) -> None:
         whole = self._whole_file([s for s in selectors if not s.name])
         self._match([s for s in selectors if s.name not in ("", DEMO) and not s.early])
-        for owner in owners:
+        for owner in self.owners:
             self._hand_down(owner, whole)
         self._tie_moves()
-        for owner in owners:
+        for owner in self.owners:
             for pair in owner.walk():
                 if pair.is_unclaimed and not pair.new:
                     pair.leaves = self.demo_step
@@ -34,8 +39,27 @@ class Claims:
         for selector in selectors:
             if selector.early:
                 self._take_away_early(selector)
-        for owner in owners:
+        for owner in self.owners:
             self._report(owner, owner)
+
+    def _claim_shaders(self, selectors: list[Selector]) -> None:
+        old, new = self.chapter.start, self.chapter.files
+        for selector in selectors:
+            path = selector.path
+            if path not in old and path not in new:
+                shaders = ", ".join(name for name in new if name != SCRIPT) or "no shaders"
+                self._refuse(selector, f"matches nothing: the chapter has {shaders}")
+            elif old.get(path) == new.get(path):
+                self._refuse(selector, "matches nothing: it is the same in the base")
+            elif self.shaders.setdefault(path, selector.step) != selector.step:
+                self._refuse(selector, f"is claimed by step {self.shaders[path]} too")
+        for path in sorted({*old, *new} - {SCRIPT, *self.shaders}):
+            if self.demo_step and path not in new:
+                self.shaders[path] = self.demo_step
+            elif old.get(path) != new.get(path):
+                where = self._where(path, 1, is_gone=path not in new)
+                change = _change(path in old, path in new)
+                self.problems.append(f"{where}: no step claims {change} shader; try `{path}`")
 
     def _whole_file(self, selectors: list[Selector]) -> int:
         for selector in selectors if self.chapter.base else selectors[1:]:
@@ -55,20 +79,16 @@ class Claims:
             for pair in matches[selector]:
                 rival = self.direct.setdefault(pair, selector)
                 if rival.step != selector.step and breadth(rival) == breadth(selector):
-                    self.problems.append(
-                        f"{selector.where}: {selector} claims {self._describe(pair)}, "
-                        f"and so does {rival} in step {rival.step}"
-                    )
+                    clash = f"and so does {rival} in step {rival.step}"
+                    self._refuse(selector, f"claims {self._describe(pair)}, {clash}")
 
     def _find(self, selector: Selector) -> list[Pair]:
         owners = [pair for pair in self.owners if selector.name in _names(pair)]
         if not owners:
             known = {name for pair in self.owners for name in _names(pair)}
             guess = "".join(f"; try `{n}`" for n in get_close_matches(selector.name, known, 1))
-            self.problems.append(
-                f"{selector.where}: {selector} matches nothing: neither this script nor its "
-                f"base defines `{selector.name}`{guess}"
-            )
+            reason = f"neither this script nor its base defines `{selector.name}`{guess}"
+            self._refuse(selector, f"matches nothing: {reason}")
             return []
         pairs = [pair for owner in owners for pair in owner.walk()]
         found = _holding(pairs, selector.text) if selector.text else owners
@@ -79,7 +99,7 @@ class Claims:
         else:
             changes = "".join(f"\n    {self._describe(pair)}" for pair in pairs if pair.changed)
             reason = f"no statement holds that text. The changed ones are:{changes or ' none'}"
-        self.problems.append(f"{selector.where}: {selector} matches nothing: {reason}")
+        self._refuse(selector, f"matches nothing: {reason}")
         return []
 
     def _hand_down(self, pair: Pair, step: int) -> None:
@@ -122,10 +142,10 @@ class Claims:
         if pair.is_unclaimed:
             start = re.sub(r"(?<=^.{30})(\w*).*", r"\1", pair.latest.flat).strip()  # whole words
             selector = owner.latest.name + ("" if pair is owner or not start else f": {start}")
-            verb = "the removal of" if not pair.new else "the change to" if pair.old else "the new"
+            where = self._where(SCRIPT, pair.latest.line, is_gone=not pair.new)
             what = "" if pair.code_changed else "the comment above "
             self.problems.append(
-                f"{self._where(pair)}: no step claims {verb} {what}{_quote(pair)}; "
+                f"{where}: no step claims {_change(pair.old, pair.new)} {what}{_quote(pair)}; "
                 f"try `main.py {selector}`" + ("" if pair.new else " or `main.py -`")
             )
             if not (pair.old and pair.new):
@@ -133,12 +153,19 @@ class Claims:
         for child in pair.children:
             self._report(child, owner)
 
-    def _describe(self, pair: Pair) -> str:
-        return f"{self._where(pair)} {_quote(pair)}"
+    def _refuse(self, selector: Selector, complaint: str) -> None:
+        self.problems.append(f"{selector.where}: {selector} {complaint}")
 
-    def _where(self, pair: Pair) -> str:
-        chapter = self.chapter if pair.new else self.chapter.base or self.chapter
-        return chapter.where(chapter.path_of(SCRIPT), pair.latest.line)
+    def _describe(self, pair: Pair) -> str:
+        return f"{self._where(SCRIPT, pair.latest.line, is_gone=not pair.new)} {_quote(pair)}"
+
+    def _where(self, name: str, line: int, is_gone: bool) -> str:
+        chapter = self.chapter.base if is_gone and self.chapter.base else self.chapter
+        return chapter.where(chapter.path_of(name), line)
+
+
+def _change(in_old: object, in_new: object) -> str:
+    return "the removal of" if not in_new else "the change to" if in_old else "the new"
 
 
 def _quote(pair: Pair) -> str:

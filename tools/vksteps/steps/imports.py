@@ -42,7 +42,7 @@ class Imports:
     """The run of imports that opens a script, and the script without it."""
 
     def __init__(self, statements: list[Statement]) -> None:
-        start = int(bool(statements) and statements[0].is_docstring)
+        start = 1 if statements and statements[0].is_docstring else 0
         imports = list(takewhile(lambda s: s.keyword in ("import", "from"), statements[start:]))
         self.rest = statements[:start] + statements[start + len(imports) :]
         self.all = {item for statement in imports for item in _read(statement)}

@@ -1,10 +1,18 @@
-"""Write out the script as one step has it. Ruff then settles the blank lines."""
+"""Write out the files as one step has them. Ruff then settles the script's blank lines."""
 
+from vksteps.book import SCRIPT, Chapter
 from vksteps.steps.imports import Import
 from vksteps.steps.merge import Pair
 
 
-def render(owners: list[Pair], offers: list[Import], step: int) -> str:
+def shaders_at(chapter: Chapter, claimed: dict[str, int], step: int) -> dict[str, str]:
+    """Each shader is the base's until the step that claims it, and the chapter's from then on."""
+    old = {path: text for path, text in chapter.start.items() if claimed.get(path, 0) > step}
+    new = {path: text for path, text in chapter.files.items() if claimed.get(path, 0) <= step}
+    return {path: text for path, text in sorted((old | new).items()) if path != SCRIPT}
+
+
+def script_at(owners: list[Pair], offers: list[Import], step: int) -> str:
     defined = {name for owner in owners if (shown := owner.at(step)) for name in shown.binds}
     imports = "".join(str(item) for item in offers if item.name not in defined)
     docstring = [owner for owner in owners if owner.latest.name == "__doc__"]

@@ -119,7 +119,8 @@ def _indent(line: str) -> int:
 def _statement(lines: list[str], start: int, end: int, code: str, indent: int) -> Statement:
     above = "".join(lines[start:end])
     comments = above.lstrip("\n")
-    return Statement(end + bool(code), indent, len(above) - len(comments), comments, code)
+    line = end + 1 if code else end
+    return Statement(line, indent, len(above) - len(comments), comments, code)
 
 
 def _attach(open_blocks: list[Statement], statement: Statement) -> None:
