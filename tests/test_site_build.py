@@ -130,6 +130,14 @@ def test_what_the_step_before_printed_is_folded_and_what_is_new_is_not(build):
     assert "<summary>20 lines as before" in after and "<pre>fresh</pre>" in after
 
 
+def test_a_page_counts_the_new_lines_that_its_patches_show(build, out):
+    script = "def helper() -> None:\n    pass\n\n\n" + SCRIPT.format("one")
+    page = SECOND.replace("main.py main", "main.py helper")
+    build(files={"chapters/02_two/main.py": script, "chapters/02_two/index.md": page})
+    html = (out / "02_two/index.html").read_text(encoding="utf-8")
+    assert 'class="plus">+4<' in html and "<span>4 new lines</span>" in html
+
+
 def test_a_page_saved_on_windows_gives_the_same_site(build):
     clean = build(files={PAGE: FIRST})
     assert build(files={PAGE: "\ufeff" + FIRST.replace("\n", "\r\n")}) == clean

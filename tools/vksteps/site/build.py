@@ -42,12 +42,11 @@ def build_site(
     front = prose.pop("index", Page("index.html", "vksteps"))
     parts = arrange(prose, [chapter.page for chapter in chapters])
     edition = Edition(templates, front, parts)
-    uses = reference.first_uses(chapters, edition.pages)
+    uses = reference.first_uses(chapters, edition.pages, templates.registry.names.keys())
     tools = [reference.api_page(templates, uses), reference.compare_page(templates, chapters)]
     if book.chapters and (library := book.chapters[0].library):
-        tools.append(
-            memo.get("vkbase", library, lambda: reference.library_page(templates, library))
-        )
+        page = memo.get("vkbase", library, lambda: reference.library_page(templates, library))
+        tools.append(page)
     tools.append(edition.printable())
 
     files = _static_files() | {".nojekyll": b"", EPUB: edition.epub()}

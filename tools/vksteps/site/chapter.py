@@ -14,7 +14,6 @@ from vksteps.diff.patches import diff_files
 from vksteps.runs import Run
 from vksteps.site.code import ChapterCode, StepCode
 from vksteps.site.figures import Picture
-from vksteps.site.listing import view_patch
 from vksteps.site.objects import Kind
 from vksteps.site.page import Heading, Page
 from vksteps.site.prose import Place, Prose, Section, line_of
@@ -29,6 +28,7 @@ _ENDING = {
     "answers": "Answers",
     "whole-diff": "The whole diff",
 }
+_FAILED = "This failed with the driver and the layer of the machine that built this page."
 _NOT_RUN = (
     "This was not run: the machine that built this page has no CPU driver, and an invalid program "
     "can hang or reset a GPU."
@@ -67,8 +67,8 @@ class ChapterPage:
 
     def render(self, objects: Kind, earlier: Kind) -> Page:
         page, prose = self.page, self.prose
-        page.title, page.summary, page.steps = prose.title, prose.summary, len(self.code.steps)
-        page.lines_added = sum(len(step.added.splitlines()) for step in self.code.steps)
+        page.steps = len(self.code.steps)
+        page.lines_added = sum(len(step.added) for step in self.code.steps)
         page.name = self.chapter.name
         page.base = self.chapter.base.name if self.chapter.base else ""
         page.route = [each.number for each in self.chapter.route]
@@ -122,12 +122,7 @@ class ChapterPage:
             return html + code.patch
 
         html = self.prose.render(section.tokens, {"step": step, "output": place_output})
-        html += place_output()
-        if not section.heading:
-            return html
-        number = shown[0].number if shown else None
-        self.page.headings.append(self.prose.heading(section, number))
-        return Markup(self.templates.blocks.section(self.page, section, html, number))
+        return self.prose.headed(section, html + place_output(), shown[0].number if shown else None)
 
     def _step_output(self, step: StepCode, token: Token) -> Markup:
         run = self.runs[f"step-{step.number}"]
@@ -136,9 +131,7 @@ class ChapterPage:
             where = self.prose.where(line_of(token))
             ending = "".join(f"\n    {each}" for each in run.output.splitlines()[-6:])
             self.page.surprises.append(f"{where}: step {step.number} does not run cleanly:{ending}")
-            remark = (
-                "This failed with the driver and the layer of the machine that built this page."
-            )
+            remark = _FAILED
         words = ["vksteps", "run", self.chapter.slug[:2], "--step", str(step.number)]
         if "--frames" in run.args:  # without it, the reader's window stays open
             at = run.args.index("--frames")
@@ -167,9 +160,7 @@ class ChapterPage:
 
         def edit(token: Token) -> Markup:
             change = next(edits)
-            patches = diff_files(change.before, change.after)
-            views = [view_patch(self.templates.colours, patch) for patch in patches]
-            return Markup(self.templates.blocks.patch(views))
+            return Markup(self.templates.blocks.patch(diff_files(change.before, change.after)))
 
         def output(token: Token) -> Markup:
             assert run

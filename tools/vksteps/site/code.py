@@ -1,18 +1,18 @@
 """All that the site shows of a chapter's code. It is the slow part, and prose cannot change it."""
 
+import ast
 from dataclasses import dataclass
 import json
 
 from markupsafe import Markup
-from vksteps.book import SCRIPT, Chapter, Files, Program
+from vksteps.book import Chapter, Files, Program
 from vksteps.diff.patches import FilePatch, diff_files, unified
 from vksteps.site.highlight import language_of
-from vksteps.site.listing import view_patch, whole_file
-from vksteps.site.outline import definitions
-from vksteps.site.registry import NAME
+from vksteps.site.listing import whole_file
 from vksteps.site.templates import Templates
 from vksteps.steps import Step, derive_steps
 from vksteps.steps.mail import mail, mail_name
+from vksteps.steps.syntax import Statement, statements_of
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class StepCode:
     program: Program
     patch: Markup
     listing: Markup  # every file as this step leaves it
-    added: str  # the text of its new lines
+    added: list[str]  # its new lines
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,6 @@ class ChapterCode:
     steps: list[StepCode]
     whole_diff: Markup
     outline: Markup
-    names: dict[str, int]  # each Vulkan name, with the first step that adds a line with it
     files: dict[str, bytes]  # to download, and for the page's scripts
 
 
@@ -43,36 +42,21 @@ def render_code(templates: Templates, chapter: Chapter) -> ChapterCode:
     diff_url = f"{chapter.slug}/{chapter.slug}.diff"
     files[diff_url] = unified(patches).encode()
     whole_diff = templates.blocks.patch(
-        [view_patch(templates.colours, patch) for patch in patches],
-        title=chapter.title,
-        chapter=chapter.slug,
-        step=len(steps),
-        download=diff_url,
-    )
-
-    rendered = [_render_step(templates, step) for step in steps]
-    names: dict[str, int] = {}
-    for step in rendered:
-        for name in NAME.findall(step.added):
-            if name in templates.registry.names:
-                names.setdefault(name, step.number)
-    before = {each.name: each.source for each in definitions(chapter.start.get(SCRIPT, ""))}
-    outline = templates.blocks.outline(
-        definitions(chapter.files[SCRIPT]), before, f"{chapter.slug}/step-{len(steps)}.html"
+        patches, chapter.title, chapter.slug, step=len(steps), download=diff_url
     )
     from_starter = chapter.base and chapter.base.is_starter
     starter = render_files(templates, chapter.start if from_starter else {}, [])
-    return ChapterCode(starter, rendered, whole_diff, outline, names, files)
+    rendered = [_render_step(templates, step) for step in steps]
+    outline = _outline(templates, chapter, f"{chapter.slug}/step-{len(steps)}.html")
+    return ChapterCode(starter, rendered, whole_diff, outline, files)
 
 
 def render_files(templates: Templates, files: Files, patches: list[FilePatch]) -> Markup:
-    """Whole files, with the lines that `patches` add marked, and an anchor at each definition."""
-    added = {p.path: {line.new or 0 for line in p.lines if line.kind == "+"} for p in patches}
+    """Whole files, with the lines that `patches` add marked."""
+    added = {p.path: {line.new for line in p.lines if line.kind == "+"} for p in patches}
     html = Markup()
     for path, text in files.items():
-        found = definitions(text) if path.endswith(".py") else []
-        anchors = {each.line: each.name for each in found}
-        rows = whole_file(templates.colours, path, text, added.get(path, set()), anchors)
+        rows = whole_file(templates.colours, path, text, added.get(path, set()))
         html += templates.blocks.file(path, rows, text.count("\n"))
     return html
 
@@ -80,15 +64,23 @@ def render_files(templates: Templates, files: Files, patches: list[FilePatch]) -
 def _render_step(templates: Templates, step: Step) -> StepCode:
     patches = diff_files(step.before, step.after)
     patch = templates.blocks.patch(
-        [view_patch(templates.colours, patch) for patch in patches],
-        title=step.title,
-        chapter=step.chapter.slug,
-        step=step.number,
-        download=_patch_url(step),
+        patches, step.title, step.chapter.slug, step=step.number, download=_patch_url(step)
     )
-    added = "\n".join(line.text for each in patches for line in each.lines if line.kind == "+")
+    added = [line.text for each in patches for line in each.lines if line.kind == "+"]
     listing = render_files(templates, step.after, patches)
     return StepCode(step.number, step.title, step.program, patch, listing, added)
+
+
+def _outline(templates: Templates, chapter: Chapter, url: str) -> Markup:
+    before = {each.name: each.text for each in statements_of(chapter.base)}
+    definitions = {each: _parameters(each) for each in statements_of(chapter) if each.is_definition}
+    return templates.blocks.outline(definitions, before, url)
+
+
+def _parameters(definition: Statement) -> str:
+    if isinstance(node := ast.parse(definition.text).body[0], ast.FunctionDef):
+        return f"({', '.join(each.arg for each in node.args.args + node.args.kwonlyargs)})"
+    return ""
 
 
 def _patch_url(step: Step) -> str:

@@ -69,6 +69,7 @@ def inline_svg(path: Path, label: str, prefix: str) -> Markup:
         "class": "drawing",
         "role": "img",
         "aria-label": label,
+        # A narrow screen scrolls it, rather than shrink its text by more than a quarter.
         "style": f"max-width:{box[2]}px;min-width:{float(box[2]) * 0.75:.0f}px",
     }
     return Markup(ElementTree.tostring(svg, encoding="unicode"))

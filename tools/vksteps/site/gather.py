@@ -9,9 +9,10 @@ import sys
 
 from vksteps.book import Book, BookError, Chapter, Program, fences, read_text
 from vksteps.runs import Run, run_all
+from vksteps.runs.cache import digest
 from vksteps.site.chapter import ChapterPage, programs_of
 from vksteps.site.code import ChapterCode, render_code
-from vksteps.site.memo import Memo, digest, digest_files
+from vksteps.site.memo import Memo, digest_files
 from vksteps.site.objects import Kind, object_tree
 from vksteps.site.page import Page
 from vksteps.site.prose import Place, Prose
@@ -84,13 +85,8 @@ class Gatherer:
         page = Page(f"{path.stem}.html")
         place = Place(self.book.root, path.parent, path)
         prose = Prose(self.templates, page, place, read_text(path), {"content", "nav"})
-        page.title, page.summary = prose.title, prose.summary
         for section in prose.sections:
-            html = prose.render(section.tokens)
-            if section.heading:
-                page.headings.append(prose.heading(section))
-                html = self.templates.blocks.section(page, section, html)
-            page.html += html
+            page.html += prose.headed(section, prose.render(section.tokens))
         return page
 
     def _plan(self, chapter: Chapter) -> _Plan:
@@ -110,16 +106,13 @@ class Gatherer:
         return ChapterPage(self.templates, chapter, plan.code, runs).render(objects, earlier)
 
     def _objects(self, chapter: Chapter, run: Run) -> Kind:
-        parents = self.templates.registry.parents
-        return self.memo.get(
-            f"{chapter.slug}-objects", run, lambda: object_tree(run.calls, parents)
-        )
+        slot, parents = f"{chapter.slug}-objects", self.templates.registry.parents
+        return self.memo.get(slot, run, lambda: object_tree(run.calls, parents))
 
 
 def _show_progress(done: int, total: int) -> None:
+    text = f"Running the steps: {done} of {total}"
     if sys.stderr.isatty():
-        print(
-            f"\rRunning the steps: {done} of {total}", end="\n" * (done == total), file=sys.stderr
-        )
+        print(f"\r{text}", end="\n" if done == total else "", file=sys.stderr)
     elif done % 20 == 0 or done == total:
-        print(f"Running the steps: {done} of {total}", file=sys.stderr)
+        print(text, file=sys.stderr)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import groupby
 import re
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from vksteps.diff.patches import FilePatch, Hunk, Line
 from vksteps.diff.words import Span, changed_words, pair_lines
 from vksteps.site.highlight import Highlighter, language_of, tokenize
@@ -37,21 +37,20 @@ class FileView:
     hidden: range  # the lines after the last hunk
 
 
-def row(kind: str, number: int | None, html: str, anchor: str = "") -> str:
+def _row(kind: str, number: int, html: str, anchor: str | None = None) -> str:
     """Numbers and signs are drawn by the stylesheet, so that a selection holds only code."""
-    tag, anchor = _TAGS[kind], anchor and f' id="{escape(anchor)}"'
+    tag, anchor = _TAGS[kind], f' id="{anchor}"' if anchor else ""
     return f'<{tag}{anchor} data-n="{number}">{html}\n</{tag}>'
 
 
-def whole_file(
-    colours: Highlighter, path: str, text: str, added: set[int], anchors: dict[int, str]
-) -> Markup:
-    return Markup(
-        "".join(
-            row("+" if number in added else " ", number, html, anchors.get(number, ""))
-            for number, html in enumerate(colours.lines(text, language_of(path)), 1)
-        )
-    )
+def whole_file(colours: Highlighter, path: str, text: str, added: set[int | None]) -> Markup:
+    """With the `added` lines marked, and an anchor at each function and class."""
+    lines = zip(text.split("\n"), colours.lines(text, language_of(path)), strict=False)
+    rows = []
+    for number, (line, html) in enumerate(lines, 1):
+        anchor = match[1] if (match := _DEFINITION.match(line)) else None
+        rows.append(_row("+" if number in added else " ", number, html, anchor))
+    return Markup("".join(rows))
 
 
 def view_patch(colours: Highlighter, patch: FilePatch) -> FileView:
@@ -73,7 +72,7 @@ def _parts(colours: Highlighter, patch: FilePatch, hunk: Hunk) -> list[Rows]:
     def draw(line: Line) -> str:
         number = line.new or line.old or 0
         pieces = (new if line.new else old)[number - 1]
-        return row(line.kind, number, colours.line(pieces, tuple(marks.get(line, ()))))
+        return _row(line.kind, number, colours.line(pieces, tuple(marks.get(line, ()))))
 
     parts: list[Rows] = []
     for kind, group in groupby(hunk.lines, lambda line: line.kind):

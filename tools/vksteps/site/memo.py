@@ -10,8 +10,6 @@ from typing import TypeVar
 from vksteps.paths import ROOT
 from vksteps.runs.cache import digest, digest_file, load, save
 
-__all__ = ["Memo", "digest", "digest_files"]
-
 T = TypeVar("T")
 
 _PACKAGE = Path(__file__).parents[1]

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from markdown_it.token import Token
 from markupsafe import Markup, escape
+from mdit_py_plugins.anchors.index import unique_slug
 from vksteps.book import markdown
 from vksteps.site.figures import Picture, inline_svg, load_picture
 from vksteps.site.page import Heading, Link, Page, plain_text
@@ -37,12 +38,6 @@ class Place:
     path: Path
 
 
-@dataclass(frozen=True)
-class Question:
-    text: Markup
-    answer: Markup
-
-
 class Prose:
     """One Markdown file. What it holds and what is wrong with it are noted in `page`."""
 
@@ -54,7 +49,7 @@ class Prose:
         self._parser = markdown().enable("smartquotes")
         self._parser.options.update(html=False, typographer=True)
         self._questions: list[tuple[Token, list[Token]]] = []
-        self._hints = 0
+        self._fold_labels = dict(_FOLDED_BOXES)
 
         tokens = self._parser.parse(source)
         self.title = place.path.stem
@@ -63,10 +58,10 @@ class Prose:
         else:
             self.complain(1, "a page opens with `# Title`")
         page.words += sum(len(t.content.split()) for t in tokens if t.type == "inline")
-        self.summary = ""
-        if tokens and tokens[0].type == "paragraph_open":
-            self.summary = _text_of(tokens[1])
-            if not page.title:  # an exercise is within a page that has begun
+        if not page.title:  # an exercise is within a page that has begun
+            page.title = self.title
+            if tokens and tokens[0].type == "paragraph_open":
+                page.summary = _text_of(tokens[1])
                 tokens[0].attrSet("class", "lead")
         self.sections = self._split(tokens)
 
@@ -76,14 +71,19 @@ class Prose:
     def complain(self, line: int, problem: str) -> None:
         self.page.problems.append(f"{self.where(line)}: {problem}")
 
-    def questions(self) -> list[Question]:
+    def questions(self) -> list[tuple[Markup, Markup]]:
+        """Each question with its answer."""
         return [
-            Question(self._inline(self._box_title(token)), self.render(answer))
+            (self._inline(self._box_title(token)), self.render(answer))
             for token, answer in self._questions
         ]
 
-    def heading(self, section: Section, step: int | None = None) -> Heading:
-        return Heading(section.anchor, plain_text(section.heading), step)
+    def headed(self, section: Section, html: Markup, step: int | None = None) -> Markup:
+        """The section's HTML under its heading, which joins the page's contents."""
+        if not section.heading:
+            return html
+        self.page.headings.append(Heading(section.anchor, plain_text(section.heading), step))
+        return Markup(self.templates.blocks.section(self.page, section, html, step))
 
     def keep(self, path: Path) -> Picture:
         picture = load_picture(path)
@@ -108,11 +108,7 @@ class Prose:
 
     def _anchor(self, inline: Token, prefix: str = "") -> str:
         slug = re.sub(r"[^\w\- ]", "", _text_of(inline).lower()).strip().replace(" ", "-") or "part"
-        anchor, count = prefix + slug, 0
-        while anchor in self._taken:
-            anchor = f"{prefix}{slug}-{(count := count + 1)}"
-        self._taken.add(anchor)
-        return anchor
+        return unique_slug(prefix + slug, self._taken)
 
     def _convert(self, tokens: list[Token], fences: Fences) -> Iterator[Token]:
         rest = iter(enumerate(tokens))
@@ -152,8 +148,9 @@ class Prose:
             anchor = self._anchor(inline, "if-") if kind == "trouble" else ""
             label = _BOX_LABELS.get(kind, "")
             return str(self.templates.blocks.open_aside(kind, label, title, anchor))
-        self._hints += kind == "hint"
-        label = "Another hint" if kind == "hint" and self._hints > 1 else _FOLDED_BOXES[kind]
+        label = self._fold_labels[kind]
+        if kind == "hint":
+            self._fold_labels[kind] = "Another hint"
         return str(self.templates.blocks.open_fold(kind, label, title))
 
     def _box_title(self, token: Token) -> Token:
@@ -232,9 +229,8 @@ def _unbroken(html: str) -> str:
 
 def _code_span(html: str) -> str:
     """A line must not end between the dashes of an option and its name."""
-    return (
-        f'<code class="option">{html}</code>' if _OPTION.fullmatch(html) else f"<code>{html}</code>"
-    )
+    style = ' class="option"' if _OPTION.fullmatch(html) else ""
+    return f"<code{style}>{html}</code>"
 
 
 def _until_closed(opening: Token, rest: Iterator[Token]) -> Iterator[Token]:

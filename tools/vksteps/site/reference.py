@@ -1,15 +1,15 @@
 """The pages that nobody writes: the API index, vkbase's source and each step's whole script."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
 import posixpath
 import re
 
-from markupsafe import Markup
 from vksteps.book import Files
 from vksteps.site.code import render_files
 from vksteps.site.gather import BuiltChapter
 from vksteps.site.page import Heading, Page
+from vksteps.site.registry import NAME
 from vksteps.site.templates import Templates
 
 _GROUPS = {
@@ -32,26 +32,25 @@ class FirstUse:
     title: str
 
 
-def first_uses(chapters: list[BuiltChapter], pages: list[Page]) -> list[FirstUse]:
+def first_uses(chapters: list[BuiltChapter], pages: list[Page], known: Set[str]) -> list[FirstUse]:
     """The step that first types each name or, if none does, the section that first mentions it.
 
     Python never spells a handle's type, so that belongs to the step that first makes one.
     """
     uses: dict[str, FirstUse] = {}
     for chapter in chapters:
-        for name, number in chapter.code.names.items():
-            url, place = f"{chapter.page.url}#step-{number}", f"{chapter.page.number}.{number}"
-            uses.setdefault(name, FirstUse(name, url, place, chapter.code.steps[number - 1].title))
-        for handle, call in chapter.page.makers.items():
+        page = chapter.page
+        for step in chapter.code.steps:
+            url, place = f"{page.url}#step-{step.number}", f"{page.number}.{step.number}"
+            for name in known & set(NAME.findall("\n".join(step.added))):
+                uses.setdefault(name, FirstUse(name, url, place, step.title))
+        for handle, call in page.makers.items():
             if call in uses:
                 uses.setdefault(handle, replace(uses[call], name=handle))
     for page in sorted(pages, key=lambda page: not page.number):
-        for name in page.names:
-            if name not in uses:
-                uses[name] = FirstUse(
-                    name, _mention(page, name), str(page.number or ""), page.title
-                )
-    return sorted(uses.values(), key=lambda use: use.name.lower())
+        for name in page.names - uses.keys():
+            uses[name] = FirstUse(name, _mention(page, name), str(page.number or ""), page.title)
+    return sorted(uses.values(), key=lambda use: (use.name.lower(), use.name))
 
 
 def _mention(page: Page, name: str) -> str:
@@ -71,22 +70,21 @@ def api_page(templates: Templates, uses: list[FirstUse]) -> Page:
 
 def library_page(templates: Templates, library: Files) -> Page:
     modules = {
-        Heading(posixpath.basename(path), path): render_files(templates, {path: text}, [])
+        posixpath.basename(path): render_files(templates, {path: text}, [])
         for path, text in library.items()
         if not path.endswith("__init__.py")
     }
-    headings = [Heading(each.anchor, each.anchor) for each in modules]
+    headings = [Heading(name, name) for name in modules]
     html = templates.render("vkbase.html", modules=modules)
     return Page("vkbase.html", "The source of vkbase", html, headings=headings)
 
 
 def compare_page(templates: Templates, chapters: list[BuiltChapter]) -> Page:
-    return Page(
-        "compare.html", "Compare chapters", templates.render("compare.html", chapters=chapters)
-    )
+    html = templates.render("compare.html", chapters=chapters)
+    return Page("compare.html", "Compare chapters", html)
 
 
 def step_pages(templates: Templates, chapter: BuiltChapter) -> Iterator[Page]:
     for step in chapter.code.steps:
-        html: Markup = templates.render("step.html", chapter=chapter, step=step)
+        html = templates.render("step.html", chapter=chapter, step=step)
         yield Page(f"{chapter.slug}/step-{step.number}.html", step.title, html)

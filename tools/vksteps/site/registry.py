@@ -48,13 +48,13 @@ class Registry:
 
     def is_family(self, text: str) -> bool:
         """Whether this stands for several names, as `VK_FORMAT_…` and a bare `vkCmd` do."""
-        if re.fullmatch(r"vk[A-Z][a-z]+", text):
+        if re.fullmatch(r"vk[A-Z][a-z]+", text):  # with few members, it is more likely a slip
             return len(fnmatch.filter(self.names, f"{text}[A-Z]*")) >= 10
         pattern = re.sub(f"{WILDCARD}|(?<=_)$", "*", text)
         return "*" in pattern and bool(fnmatch.filter(self.names, pattern))
 
     def suggest(self, name: str) -> str:
-        near = get_close_matches(name, self.names, n=1, cutoff=0.85)
+        near = get_close_matches(name, self.names, n=1, cutoff=0.85)  # all are a little alike
         return f"; did you mean {near[0]}?" if near else ""
 
 

@@ -40,7 +40,7 @@ def _step_entries(chapter: BuiltChapter) -> Iterator[Entry]:
     """A step is found by its title, and by the names that a reader may remember from its patch."""
     page = chapter.page
     for step in chapter.code.steps:
-        names = " ".join(dict.fromkeys(_COMPOUND_NAME.findall(step.added)))
+        names = " ".join(dict.fromkeys(_COMPOUND_NAME.findall("\n".join(step.added))))
         place = f"{page.title}, step {step.number}"
         yield "Step", step.title, place, f"{page.url}#step-{step.number}", names
 

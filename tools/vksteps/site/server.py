@@ -15,8 +15,8 @@ from typing import Any
 
 from vksteps.book import BookError
 from vksteps.book.manifest import load_book
+from vksteps.runs.cache import digest
 from vksteps.site.build import build_site
-from vksteps.site.memo import digest
 
 _WATCHED = ("chapters", "shaders", "site/pages", "site/templates", "site/static")
 _RELOADER = '<script src="/static/reload.js" data-version="{}"></script></body>'

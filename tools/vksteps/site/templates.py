@@ -1,12 +1,13 @@
 """The Jinja templates of site/templates."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from vksteps.paths import ROOT
 from vksteps.site.highlight import Highlighter
+from vksteps.site.listing import view_patch
 from vksteps.site.registry import Registry
 
 STATIC = ROOT / "site" / "static"
@@ -25,6 +26,7 @@ class Templates:
             auto_reload=False,
         )
         self._environment.filters["linked"] = self.colours.text
+        self._environment.filters["laid_out"] = partial(view_patch, self.colours)
 
     def render(self, template: str, /, **values: Any) -> Markup:
         return Markup(self._environment.get_template(template).render(values))

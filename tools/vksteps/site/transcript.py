@@ -41,7 +41,7 @@ def passages(run: Run, earlier: Run | None) -> Iterator[Passage]:
             yield Passage(part, f"{len(part)} lines as before")
         elif fold == "messages":
             count = sum(line.startswith(_MESSAGE) for line, _ in part)
-            yield Passage(part, f"{count} more validation message{'s' * (count > 1)}")
+            yield Passage(part, f"{count} more validation message{'s' if count > 1 else ''}")
         elif len(part) > MOST_LINES and not starts:
             yield Passage(part[:SHOWN_LINES])
             yield Passage(part[SHOWN_LINES:], f"{len(part) - SHOWN_LINES} more lines")

@@ -14,7 +14,7 @@ from vksteps.steps.claims import Claims
 from vksteps.steps.imports import FORMAT, PRUNE_IMPORTS, Imports, on_offer, ruff
 from vksteps.steps.merge import merge
 from vksteps.steps.render import script_at, shaders_at
-from vksteps.steps.syntax import Statement, parse
+from vksteps.steps.syntax import statements_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Step:
 def derive_steps(chapter: Chapter) -> list[Step]:
     """The chapter's steps. The last equals the chapter. A BookError lists all that is wrong."""
     blocks = read_blocks(chapter)
-    old, new = Imports(_statements(chapter.base)), Imports(_statements(chapter))
+    old, new = Imports(statements_of(chapter.base)), Imports(statements_of(chapter))
     owners = merge(old.rest, new.rest)
     claims = Claims(chapter, owners, [selector for block in blocks for selector in block.selectors])
     problems = claims.problems
@@ -74,12 +74,6 @@ def find_step(chapter: Chapter, number: int) -> Step:
     if not 1 <= number <= len(steps):
         raise BookError(f"Chapter {chapter.slug} has steps 1 to {len(steps)}, and no {number}.")
     return steps[number - 1]
-
-
-def _statements(chapter: Chapter | None) -> list[Statement]:
-    if chapter is None:
-        return []
-    return parse(chapter.files[SCRIPT], chapter.where(chapter.path_of(SCRIPT)))
 
 
 def _apply_for_now(files: dict[str, str], block: Block) -> dict[str, str]:

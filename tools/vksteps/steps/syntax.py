@@ -10,7 +10,7 @@ import io
 import re
 import tokenize
 
-from vksteps.book import BookError
+from vksteps.book import SCRIPT, BookError, Chapter
 
 CLAUSES = ("elif", "else", "except", "finally")
 _LAYOUT = (tokenize.NL, tokenize.COMMENT, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMARKER)
@@ -59,6 +59,10 @@ class Statement:
         """All of it, with its comments and its block."""
         block = "".join("\n" * child.gap + child.text for child in self.children)
         return self.comments + self.code + block
+
+
+def statements_of(chapter: Chapter | None) -> list[Statement]:
+    return parse(chapter.files[SCRIPT], chapter.where(chapter.path_of(SCRIPT))) if chapter else []
 
 
 def parse(source: str, where: str) -> list[Statement]:
