@@ -8,13 +8,13 @@ from vkbase.memory import find_memory_type
 from vksteps import support
 import vulkan as vk
 
-from bench.rig import create_parser, open_plain_gpu
+from bench.rig import chapter, create_parser
 
 COUNT, SIZE = 1000, 320
 
 
 def main(stack: ExitStack) -> None:
-    gpu = open_plain_gpu(stack, create_parser(__doc__).parse_args().device)
+    gpu = chapter(15).open_gpu(stack, create_parser(__doc__).parse_args().device)
     description = vk.VkBufferCreateInfo(size=SIZE, usage=vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT)
     allocating, creating = [], []
     for _ in range(COUNT):

@@ -11,6 +11,7 @@ from PIL import Image
 from vksteps.paths import ROOT, find_program
 
 from bench.rig import chapter, script
+from bench.webgpu import bind, dispatch
 
 SHADERS = ROOT / "shaders" / script(14).parent.name
 FORMAT, DEPTH, SIDE = "rgba8unorm-srgb", "depth32float", 256
@@ -64,11 +65,6 @@ def create_facades(device: Any) -> Any:
     return texture.create_view(dimension="2d-array")
 
 
-def bind(device: Any, pipeline: Any, resources: dict[int, Any], *used: int) -> Any:
-    entries = [{"binding": binding, "resource": resources[binding]} for binding in used]
-    return device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
-
-
 def create_pipeline(device: Any, name: str, count: int) -> Any:
     return device.create_render_pipeline(
         layout="auto",
@@ -87,11 +83,11 @@ def record_bundle(device: Any, resources: dict[int, Any], count: int) -> Any:
     )
     buildings, backdrop = (create_pipeline(device, n, count) for n in ("building", "backdrop"))
     bundle.set_pipeline(buildings)
-    bundle.set_bind_group(0, bind(device, buildings, resources, 0, 1, 2, 3, 4, 5))
+    bundle.set_bind_group(0, bind(device, buildings, {n: resources[n] for n in range(6)}))
     for offset in range(0, resources[6].size, chapter(14).DRAW.itemsize):
         bundle.draw_indirect(resources[6], offset)
     bundle.set_pipeline(backdrop)
-    bundle.set_bind_group(0, bind(device, backdrop, resources, 2))
+    bundle.set_bind_group(0, bind(device, backdrop, {2: resources[2]}))
     bundle.draw(3)
     return bundle.finish()
 
@@ -124,11 +120,10 @@ def create_city(
     }
     culling = load_shader(device, "cull.comp", count)
     cull = device.create_compute_pipeline(layout="auto", compute=culling)
-    cull_group, groups = bind(device, cull, resources, 2, 4, 5, 6), count / city.GROUP_SIZE
-    bundle, target = (
-        record_bundle(device, resources, count),
-        attach(FORMAT, 1, "RENDER_ATTACHMENT|COPY_SRC"),
-    )
+    cull_group = bind(device, cull, {n: resources[n] for n in (2, 4, 5, 6)})
+    jobs = [(cull_group, math.ceil(count / city.GROUP_SIZE))]
+    bundle = record_bundle(device, resources, count)
+    target = attach(FORMAT, 1, "RENDER_ATTACHMENT|COPY_SRC")
     color = {"view": attach(FORMAT, 4), "resolve_target": target, "clear_value": (0, 0, 0, 1)}
     color |= {"load_op": "clear", "store_op": "discard"}
     depth = {"view": attach(DEPTH, 4), "depth_clear_value": 1}
@@ -139,11 +134,7 @@ def create_city(
         device.queue.write_buffer(resources[2], 0, camera.data)
         encoder = device.create_command_encoder()
         encoder.copy_buffer_to_buffer(empty_draws, 0, resources[6], 0, empty_draws.size)
-        compute = encoder.begin_compute_pass()
-        compute.set_pipeline(cull)
-        compute.set_bind_group(0, cull_group)
-        compute.dispatch_workgroups(math.ceil(groups))
-        compute.end()
+        dispatch(encoder, cull, jobs)
         render = encoder.begin_render_pass(
             color_attachments=[color], depth_stencil_attachment=depth
         )

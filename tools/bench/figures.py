@@ -44,12 +44,14 @@ def plot_sweep(trips: dict[str, dict[str, float]], device: str, path: Path) -> N
     figure.savefig(path, dpi=130)
 
 
-def draw_bars(title: str, bars: list[tuple[str, float, str]]) -> str:
-    """Return an SVG in the site's classes. A bar is its name, its length and its label."""
-    longest, height = max(length for _, length, _ in bars), 40 + 28 * len(bars)
+def draw_rates(title: str, size: int, times: dict[str, float], path: Path) -> None:
+    """Write an SVG in the site's classes, with a bar for each contender's speed."""
+    least, height = min(times.values()), 40 + 28 * len(times)
     parts = [f'<text class="title" x="4" y="18">{escape(title)}</text>']
-    for row, (name, length, label) in enumerate(bars):
-        y, width = 34 + 28 * row, max(2, round(390 * length / longest))
+    for row, (name, time) in enumerate(times.items()):
+        y, width = 34 + 28 * row, max(2, round(390 * least / time))
+        rate = size / time / 1e9
+        label = f"{rate:,.{0 if rate > 100 else 1}f} GB/s, {show_time(time)}"
         tint = "amber" if "torch" in name.lower() else "green" if "wgpu" in name else "blue"
         parts += [
             f'<text class="small end" x="150" y="{y + 15}">{escape(name)}</text>'
@@ -57,16 +59,7 @@ def draw_bars(title: str, bars: list[tuple[str, float, str]]) -> str:
             f'<text class="small" x="{168 + width}" y="{y + 15}">{label}</text>'
         ]
     head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 {height}">'
-    return "\n".join([head, *parts, "</svg>\n"])
-
-
-def draw_rates(title: str, size: int, times: dict[str, float], path: Path) -> None:
-    rates = {name: size / time / 1e9 for name, time in times.items()}
-    bars = [
-        (name, rate, f"{rate:,.{0 if rate > 100 else 1}f} GB/s, {show_time(times[name])}")
-        for name, rate in rates.items()
-    ]
-    path.write_text(draw_bars(title, bars), encoding="utf-8")
+    path.write_text("\n".join([head, *parts, "</svg>\n"]), encoding="utf-8")
 
 
 def draw_bar_charts(results: dict[str, Any], folder: Path) -> None:

@@ -26,7 +26,7 @@ def look_alike(ours: np.ndarray, theirs: np.ndarray) -> bool:
     """Compare 16×16 tiles, since one side's facades are resampled."""
     tiles = (ours.astype(float) - theirs).reshape(SIZE[1] // 16, 16, SIZE[0] // 16, 16, 4)
     errors = abs(tiles.mean(axis=(1, 3)))
-    return bool(errors.mean() < 1 and errors.max() < 16)
+    return bool(errors.mean() < 1 and errors.max() < 16)  # in levels, of 255
 
 
 def time_frames(stack: ExitStack, rig: Rig, gpu: Gpu, count: int) -> dict[str, Any]:

@@ -15,10 +15,11 @@ import time
 from typing import Any
 
 import numpy as np
-from vkbase.device import Gpu, choose_device, create_device, find_flaw, find_queue_families
-from vkbase.instance import create_instance
+from vkbase.device import Gpu
 from vksteps.paths import ROOT
 import vulkan as vk
+
+from bench.webgpu import open_wgpu
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 Trip = Callable[[np.ndarray], np.ndarray]
@@ -43,7 +44,7 @@ class Rig:
     largest: int  # bytes
 
     def describe(self) -> dict[str, Any]:
-        packages = ["numpy", "vulkan", "wgpu", *["torch"] * bool(self.torch)]
+        packages = ["numpy", "vulkan", "wgpu"] + (["torch"] if self.torch else [])
         return {
             "device": self.name,
             "driver": self.wgpu.adapter.info["description"],
@@ -51,16 +52,6 @@ class Rig:
             "python": platform.python_version(),
             **{name: metadata.version(name) for name in packages},
         }
-
-
-def open_wgpu(name: str) -> Any:
-    import wgpu
-
-    adapters = [each for each in wgpu.gpu.enumerate_adapters_sync() if each.info["device"] == name]
-    if not adapters:
-        sys.exit(f"wgpu-py does not offer {name}, so there is nothing to compare with.")
-    features = {"indirect-first-instance"} & adapters[0].features
-    return adapters[0].request_device_sync(required_features=list(features))
 
 
 def open_torch(name: str) -> Any:
@@ -88,12 +79,6 @@ def create_parser(description: str | None, prog: str | None = None) -> argparse.
     parser = argparse.ArgumentParser(prog, description=description, exit_on_error=False)
     parser.add_argument("--device", default="", help="a device's index, or part of its name")
     return parser
-
-
-def open_plain_gpu(stack: ExitStack, wanted: str) -> Gpu:
-    work = vk.VK_QUEUE_COMPUTE_BIT
-    physical = choose_device(create_instance(stack, []), wanted, lambda each: find_flaw(each, work))
-    return create_device(stack, physical, find_queue_families(physical, work)[0], [], None)
 
 
 def wall(work: Callable[[], object]) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 
 from bench.report import OURS
 from bench.rig import Rig, chapter, require, typical, wall
+from bench.webgpu import bind, create_kernel, dispatch
 
 Sum = Callable[[], float]
 SECONDS = 0.4  # long enough for a resting GPU to raise its clocks
@@ -37,29 +38,18 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) me
 
 
 def create_wgpu_sum(stack: ExitStack, device: Any, values: np.ndarray) -> Sum:
-    module = device.create_shader_module(code=WIDE)
-    pipeline = device.create_compute_pipeline(layout="auto", compute={"module": module})
+    pipeline = create_kernel(device, WIDE)
     source, passes = device.create_buffer_with_data(data=values, usage="STORAGE"), list[Any]()
     stack.callback(source.destroy)
     while not passes or passes[-1][1] > 1:
         groups = math.ceil(source.size / 16 / WGPU_TAKES)
         target = device.create_buffer(size=16 * math.ceil(groups / 4), usage="STORAGE|COPY_SRC")
-        entries = [
-            {"binding": i, "resource": {"buffer": b}} for i, b in enumerate([source, target])
-        ]
-        layout = pipeline.get_bind_group_layout(0)
-        passes.append((device.create_bind_group(layout=layout, entries=entries), groups))
+        passes.append((bind(device, pipeline, {0: source, 1: target}), groups))
         source = target
     readable = device.create_buffer(size=4, usage="MAP_READ|COPY_DST")
 
     def total() -> float:
-        encoder = device.create_command_encoder()
-        compute = encoder.begin_compute_pass()
-        compute.set_pipeline(pipeline)
-        for group, groups in passes:
-            compute.set_bind_group(0, group)
-            compute.dispatch_workgroups(groups)
-        compute.end()
+        encoder = dispatch(device.create_command_encoder(), pipeline, passes)
         encoder.copy_buffer_to_buffer(target, 0, readable, 0, 4)
         device.queue.submit([encoder.finish()])
         readable.map_sync("READ")

@@ -6,7 +6,6 @@ from contextlib import ExitStack
 import os
 import platform
 from statistics import median
-import time
 
 import numpy as np
 from vkbase.commands import create_command_buffer
@@ -14,7 +13,7 @@ from vkbase.memory import create_buffer
 from vksteps import support
 import vulkan as vk
 
-from bench.rig import create_parser, open_plain_gpu
+from bench.rig import chapter, create_parser, wall
 
 THREADS = [1, 2, 4, 8]
 COMMANDS, BYTES = 40_000, 2**28
@@ -23,17 +22,14 @@ Task = Callable[[int, int], None]  # does one thread's share: (its number, how m
 
 def milliseconds(task: Task, count: int) -> float:
     """Return the median of seven runs, after one to warm up."""
-    times = []
     with ThreadPoolExecutor(count) as threads:
-        for _ in range(8):
-            begin = time.perf_counter()
-            list(threads.map(task, range(count), [count] * count))
-            times.append(time.perf_counter() - begin)
+        shares = range(count), [count] * count
+        times = [wall(lambda: list(threads.map(task, *shares))) for _ in range(8)]
     return median(times[1:]) * 1000
 
 
 def main(stack: ExitStack) -> None:
-    gpu = open_plain_gpu(stack, create_parser(__doc__).parse_args().device)
+    gpu = chapter(15).open_gpu(stack, create_parser(__doc__).parse_args().device)
     buffer = create_buffer(stack, gpu, BYTES, vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT)
     recorders = [create_command_buffer(stack, gpu) for _ in range(max(THREADS))]  # a pool each
     source = np.ones(BYTES, np.uint8)

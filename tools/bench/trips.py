@@ -14,6 +14,7 @@ import numpy as np
 from bench.imported import create_imported_trip
 from bench.report import HEADLINES, OURS, THREADED
 from bench.rig import KIB, MIB, Rig, Trip, chapter, require, typical, wall
+from bench.webgpu import bind, create_kernel, dispatch
 
 SCALE = """
 @group(0) @binding(0) var<storage, read_write> values: array<vec4f>;
@@ -48,29 +49,20 @@ def create_copier(stack: ExitStack, size: int) -> Callable[[np.ndarray, np.ndarr
 def create_wgpu_trips(stack: ExitStack, device: Any, size: int) -> dict[str, Trip]:
     """Both ways that wgpu-py documents, and one with our tricks. All that can be is made once."""
     room = math.ceil(size / 16) * 16
-    if room > min(
-        device.limits["max-storage-buffer-binding-size"], device.limits["max-buffer-size"]
-    ):
+    limits = device.limits
+    if room > min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"]):
         return {}
-    module = device.create_shader_module(code=SCALE)
-    pipeline = device.create_compute_pipeline(layout="auto", compute={"module": module})
+    pipeline = create_kernel(device, SCALE)
     usages = "STORAGE|COPY_SRC|COPY_DST", "MAP_READ|COPY_DST", "MAP_WRITE|COPY_SRC"
     values, readable, writable = (device.create_buffer(size=room, usage=u) for u in usages)
     for buffer in (values, readable, writable):
         stack.callback(buffer.destroy)
     threaded_copy = create_copier(stack, size)
-    entries = [{"binding": 0, "resource": {"buffer": values}}]
-    group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
-
-    def dispatch(encoder: Any) -> Any:
-        compute = encoder.begin_compute_pass()
-        compute.set_pipeline(pipeline)
-        compute.set_bind_group(0, group)
-        compute.dispatch_workgroups(min(math.ceil(size / 4096), 65_535))
-        compute.end()
-        return encoder
+    workgroups = min(math.ceil(room / 16 / 256), 65_535)  # every device allows so many
+    jobs = [(bind(device, pipeline, {0: values}), workgroups)]
 
     def fetch(encoder: Any, copy: Callable[[np.ndarray, np.ndarray], object]) -> np.ndarray:
+        dispatch(encoder, pipeline, jobs)
         encoder.copy_buffer_to_buffer(values, 0, readable, 0, size)
         device.queue.submit([encoder.finish()])
         result = np.empty(size // 4, np.float32)
@@ -81,12 +73,12 @@ def create_wgpu_trips(stack: ExitStack, device: Any, size: int) -> dict[str, Tri
 
     def by_read_buffer(array: np.ndarray) -> np.ndarray:
         device.queue.write_buffer(values, 0, array)
-        device.queue.submit([dispatch(device.create_command_encoder()).finish()])
+        device.queue.submit([dispatch(device.create_command_encoder(), pipeline, jobs).finish()])
         return np.frombuffer(device.queue.read_buffer(values, 0, size), np.float32)
 
     def by_mapping(array: np.ndarray) -> np.ndarray:
         device.queue.write_buffer(values, 0, array)
-        return fetch(dispatch(device.create_command_encoder()), np.copyto)
+        return fetch(device.create_command_encoder(), np.copyto)
 
     def by_threads(array: np.ndarray) -> np.ndarray:
         writable.map_sync("WRITE")
@@ -95,7 +87,7 @@ def create_wgpu_trips(stack: ExitStack, device: Any, size: int) -> dict[str, Tri
         writable.unmap()
         encoder = device.create_command_encoder()
         encoder.copy_buffer_to_buffer(writable, 0, values, 0, size)
-        return fetch(dispatch(encoder), threaded_copy)
+        return fetch(encoder, threaded_copy)
 
     trips = {"wgpu-py, read_buffer": by_read_buffer, "wgpu-py, mapped": by_mapping}
     return trips | ({THREADED: by_threads} if size >= MIB else {})
