@@ -138,6 +138,11 @@ def test_a_page_counts_the_new_lines_that_its_patches_show(build, out):
     assert 'class="plus">+4<' in html and "<span>4 new lines</span>" in html
 
 
+def test_a_step_is_shown_with_all_its_arguments(build):
+    html = build(files={PAGE: FIRST.replace("main.py", "main.py\nrun --count 7 --frames 2")})
+    assert "vksteps run 01 --step 1 -- --count 7 --frames 2<" in html
+
+
 def test_a_page_saved_on_windows_gives_the_same_site(build):
     clean = build(files={PAGE: FIRST})
     assert build(files={PAGE: "\ufeff" + FIRST.replace("\n", "\r\n")}) == clean

@@ -133,9 +133,8 @@ class ChapterPage:
             self.page.surprises.append(f"{where}: step {step.number} does not run cleanly:{ending}")
             remark = _FAILED
         words = ["vksteps", "run", self.chapter.slug[:2], "--step", str(step.number)]
-        if "--frames" in run.args:  # without it, the reader's window stays open
-            at = run.args.index("--frames")
-            words += ["--", *run.args[at : at + 2]]
+        if run.args:  # a reader who types along has to give them too
+            words += ["--", *run.args]
         return self._output(words, run, step.number - 1, step.title, remark)
 
     def _output(self, command: list[str], run: Run, after: int, title: str, remark: str) -> Markup:
