@@ -170,4 +170,4 @@ offers = [e for e in raw.vkEnumerateInstanceExtensionProperties(None) if "headle
 raw.vkEnumerateInstanceExtensionProperties = lambda layer: offers
 """
     run = run_chapter("06", edits=[("import os\n", older_driver)])
-    assert_refused(run, "no display", "VK_EXT_headless_surface", "--output")
+    assert_refused(run, "no display", "VK_EXT_headless_surface", "xvfb-run", "--output")

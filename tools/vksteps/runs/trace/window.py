@@ -15,7 +15,6 @@ import time
 from typing import Any
 import warnings
 
-from vksteps.remedies import remedy
 from vksteps.runs.display import has_display
 from vksteps.runs.trace import FRAMES
 from vksteps.runs.trace.hooks import Function, intercept, raw
@@ -128,5 +127,6 @@ def _headless_extensions() -> list[str]:
     listed = raw.vkEnumerateInstanceExtensionProperties(None)
     # With neither there is no driver at all, and vkCreateInstance will say so.
     if {each.extensionName for each in listed} & {*_HEADLESS} == {_HEADLESS[0]}:
-        sys.exit(f"There is no display, and the driver lacks {_HEADLESS[1]}. {remedy('display')}")
+        fix = "To fix it, put `xvfb-run` in front of the command, or pass --output picture.png."
+        sys.exit(f"There is no display, and the driver lacks {_HEADLESS[1]}. {fix}")
     return [*_HEADLESS]
