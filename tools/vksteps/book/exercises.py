@@ -1,7 +1,5 @@
 """A chapter's exercises and its "break it" experiment."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path

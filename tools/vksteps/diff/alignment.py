@@ -3,8 +3,6 @@
 This looks at indentation and brackets alone, so it serves GLSL too, and is quick.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import chain, groupby

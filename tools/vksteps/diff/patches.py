@@ -1,7 +1,5 @@
 """The difference between two versions of a program: as hunks to show, and as text for git."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 import io

@@ -1,7 +1,5 @@
 """Say in words where a change is, in terms of the code above it."""
 
-from __future__ import annotations
-
 import re
 from textwrap import shorten
 

@@ -4,8 +4,6 @@
 selectors, by which `claims` gives each change its step. `imports` and `render` write each step out.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from vksteps.book import SCRIPT, BookError, Chapter, Files, Program

@@ -1,7 +1,5 @@
 """Read the `step` blocks of a page."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 import re
 import shlex

@@ -1,7 +1,5 @@
 """Give each change of the script, and each changed shader, to the step whose selector claims it."""
 
-from __future__ import annotations
-
 from difflib import get_close_matches
 import re
 from textwrap import shorten
@@ -33,7 +31,7 @@ class Claims:
         self._tie_moves()
         for owner in self.owners:
             for pair in owner.walk():
-                if pair.is_unclaimed and not pair.new:
+                if pair.is_unclaimed and not pair.new:  # it is left to `main.py -`, if there is one
                     pair.leaves = self.demo_step
             self._fit_blocks(owner)
         for selector in selectors:
@@ -140,7 +138,8 @@ class Claims:
 
     def _report(self, pair: Pair, owner: Pair) -> None:
         if pair.is_unclaimed:
-            start = re.sub(r"(?<=^.{30})(\w*).*", r"\1", pair.latest.flat).strip()  # whole words
+            # Its first 30 characters and the rest of that word are mostly enough to tell it by.
+            start = re.sub(r"(?<=^.{30})(\w*).*", r"\1", pair.latest.flat).strip()
             selector = owner.latest.name + ("" if pair is owner or not start else f": {start}")
             where = self._where(SCRIPT, pair.latest.line, is_gone=not pair.new)
             what = "" if pair.code_changed else "the comment above "

@@ -1,7 +1,5 @@
 """Give each step the imports that it uses. Ruff drops the others, and sorts the rest."""
 
-from __future__ import annotations
-
 import ast
 from dataclasses import dataclass
 from itertools import takewhile

@@ -1,7 +1,5 @@
 """`vksteps check`: how far through a chapter a script is, and what comes next."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory

@@ -145,8 +145,10 @@ class Behaviour:
                     fact.in_one_recording = max(fact.in_one_recording, recorded[fact])
             if _WORK.match(call.name):
                 self._last_work[commands] = call.name
-            if call.name.endswith("SwapchainKHR"):
-                self._swapchains += len(call.created) - call.name.startswith("vkDestroy")
+            if call.name == "vkCreateSwapchainKHR":
+                self._swapchains += len(call.created)
+            elif call.name == "vkDestroySwapchainKHR":
+                self._swapchains -= 1
 
     def _add(self, call: Call, args: dict[str, Any], last_work: str | None) -> Fact:
         fact = Fact(call.name, {}, {}, call)
@@ -162,8 +164,9 @@ class Behaviour:
             if any(p[-1] == "dstStageMask" and v & _HOST_STAGE for p, v in fact.loose.items()):
                 fact.exact[AFTER] = last_work
             if call.name == "vkCreateSwapchainKHR" and call.created:
-                alive = self._swapchains - bool(args["pCreateInfo"].get("oldSwapchain"))
-                fact.exact.update({ALIVE: alive} if alive else {})
+                retired = 1 if args["pCreateInfo"].get("oldSwapchain") else 0
+                if alive := self._swapchains - retired:
+                    fact.exact[ALIVE] = alive
         for handle in call.created:
             kind = handle.partition("#")[0]
             made = Object(kind, 0 if kind in _ONE_OF_A_KIND else hash(fact.key))

@@ -1,7 +1,5 @@
 """Say why a learner's run did not end well, and on which of their lines."""
 
-from __future__ import annotations
-
 from pathlib import Path
 import re
 import signal

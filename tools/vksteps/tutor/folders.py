@@ -1,7 +1,5 @@
 """The learner's folder: make one, and copy one so that a check never touches it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 import os

@@ -1,7 +1,5 @@
 """Find the calls of the book's program that the learner's does not make, and put them in words."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any

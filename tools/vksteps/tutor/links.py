@@ -1,7 +1,5 @@
 """Point at a place in the book, or in the learner's script."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 import tokenize

@@ -1,7 +1,5 @@
 """Give a call's arguments and their values the names that the specification uses."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Place a learner's run among the runs of a chapter's steps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial

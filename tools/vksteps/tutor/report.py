@@ -1,7 +1,5 @@
 """Tell the learner where they are, what is wrong or next, and what to read."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 import re
 
@@ -11,6 +9,7 @@ from vksteps.tutor.failures import exited_by_itself, explain_failure
 from vksteps.tutor.gaps import MOST_GAPS, explain, nearest_call, summarise
 from vksteps.tutor.links import page_link
 from vksteps.tutor.progress import Progress
+from vksteps.tutor.results import read_shaders
 from vksteps.tutor.wording import Line, Wording, lines_of
 
 DISTURBED = (
@@ -31,13 +30,9 @@ class Report:
     def __init__(self, progress: Progress) -> None:
         self.progress = progress
         self.chapter, self.listing = progress.runner.chapter, progress.listing
-        folder = progress.their_run(progress.last).folder / "work" / "shaders"
-        paths = [path for path in folder.rglob("*") if path.is_file()]
-        self.wording = Wording(
-            self.listing.text,
-            [path.read_text(encoding="utf-8-sig", errors="replace") for path in paths],
-            {stage: program.files for stage, program in progress.programs.items()},
-        )
+        shaders = read_shaders(progress.their_run(progress.last))
+        stages = {stage: program.files for stage, program in progress.programs.items()}
+        self.wording = Wording(self.listing.text, shaders, stages)
 
     def text(self) -> str:
         progress = self.progress

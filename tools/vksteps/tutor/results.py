@@ -1,7 +1,5 @@
 """Compare what two runs computed: their pictures, and the buffers that they could read back."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +14,11 @@ from vksteps.tutor.facts import Behaviour, Object
 LEVELS = 3
 SHARE_OF_PIXELS = 0.001
 FLOAT_ERROR = 1e-3
+
+
+def read_shaders(run: Run) -> list[str]:
+    paths = filter(Path.is_file, run.folder.glob("work/shaders/**/*"))
+    return [path.read_text(encoding="utf-8-sig", errors="replace") for path in paths]
 
 
 @dataclass
@@ -39,8 +42,7 @@ class Outcome:
     @cached_property
     def uses_atomics(self) -> bool:
         """Then the order in which a shader fills a list is left to chance."""
-        shaders = filter(Path.is_file, self.run.folder.glob("work/shaders/**/*"))
-        return any(b"atomic" in path.read_bytes() for path in shaders)
+        return any("atomic" in shader for shader in read_shaders(self.run))
 
     @cached_property
     def pixel_buffers(self) -> set[Object]:

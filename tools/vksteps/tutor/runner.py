@@ -1,7 +1,5 @@
 """Run the learner's script and the book's programs under the same conditions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 import sys
@@ -53,9 +51,8 @@ class Runner:
         return run_script(script, args, folder, env=_VALIDATING, probe=probe, timeout=timeout)
 
     def _on_device(self, args: tuple[str, ...], device: str | None) -> tuple[str, ...]:
-        return (
-            (*args, "--device", device) if device and "--device" in self.chapter.options else args
-        )
+        is_possible = "--device" in self.chapter.options
+        return (*args, "--device", device) if device and is_possible else args
 
     def run_books(
         self, programs: list[Program], disturb: bool, like: Run, sample: int = 0

@@ -3,8 +3,6 @@
 This only chooses what to compare their run with, and what to quote. It never decides a verdict.
 """
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator, Mapping
 from functools import cache

@@ -3,8 +3,6 @@
 `code` merges one program, `copies` says what follows what, and `broken` checks the result.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Find the uses that an edit has broken. The scripts are typed, so mypy can tell exactly."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator, Mapping
 import json

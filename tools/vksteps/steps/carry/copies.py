@@ -1,7 +1,5 @@
 """The places that hold the book's code, and which takes which part of it from which."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
