@@ -18,8 +18,6 @@ from vksteps.runs import drivers, trace
 from vksteps.runs.script import POISONED_HEAP, Probe, Run, run_program
 from vksteps.runtime.cached import digest, digest_file, load, save
 
-__all__ = ["digest", "digest_file", "load", "run_all", "run_cached", "save"]
-
 MOST_CACHED = 1500
 MOST_AT_ONCE = 8  # each takes up to 500 MB, and a CPU driver has threads of its own
 _RESULT = "run.pickle"

@@ -8,7 +8,7 @@ import uuid
 import zipfile
 
 from markupsafe import Markup
-from vksteps.runs.cache import digest
+from vksteps.runtime.cached import digest
 from vksteps.site.contents import Part
 from vksteps.site.page import Page, for_paper, key_of, relocate
 from vksteps.site.templates import STATIC, Templates

@@ -9,7 +9,7 @@ import sys
 
 from vksteps.book import Book, BookError, Chapter, Program, fences, read_text
 from vksteps.runs import Run, run_all
-from vksteps.runs.cache import digest
+from vksteps.runtime.cached import digest
 from vksteps.site.chapter import ChapterPage, programs_of
 from vksteps.site.code import ChapterCode, render_code
 from vksteps.site.memo import Memo, digest_files

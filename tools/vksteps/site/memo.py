@@ -8,7 +8,7 @@ import sys
 from typing import TypeVar
 
 from vksteps.paths import ROOT
-from vksteps.runs.cache import digest, digest_file, load, save
+from vksteps.runtime.cached import digest, digest_file, load, save
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from vksteps.book import BookError
 from vksteps.book.manifest import load_book
-from vksteps.runs.cache import digest
+from vksteps.runtime.cached import digest
 from vksteps.site.build import build_site
 
 _WATCHED = ("chapters", "shaders", "site/pages", "site/templates", "site/static")
