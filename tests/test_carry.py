@@ -387,3 +387,21 @@ def test_each_use_of_a_removed_function_or_a_renamed_field_is_named(real, run_ca
     uses = places(real, r"\blook_from\b|\.find_eye\b")
     assert status == 1 and any(use.startswith("chapters/13") for use in uses)
     assert set(re.findall(r"^(\S+\.py:\d+): ", said, re.MULTILINE)) == uses
+
+
+def test_the_uses_of_parameters_that_changed_places_are_named(real, run_carry):
+    script = "chapters/03_compute_buffer/main.py"
+    edit(real, script, "(gpu: Gpu, fence: vk.VkFence)", "(fence: vk.VkFence, gpu: Gpu)")
+    edit(real, script, "wait_for(gpu, fence)", "wait_for(fence, gpu)")
+    status, said = run_carry(real, "03")
+    named = set(re.findall(r"^(\S+:\d+):", said, re.MULTILINE))
+    assert status == 1 and named == places(real, r" wait_for\(gpu,") and named
+
+
+def test_what_an_earlier_carry_left_behind_is_named(root, run_carry, no_mypy):
+    edit(root, "chapters/01_a/main.py", "first = 1", "first = 10")
+    edit(root, "shaders/01_a/a.comp", "one", "ONE")
+    edit(root, "chapters/01_a/main.py", "'a.comp'", "'a.comp' * 1")
+    assert "differs" not in run_carry(root, "01")[1]
+    edit(root, "chapters/01_a/main.py", "'a.comp' * 1", "'a.comp'")
+    assert "02_b/main.py: its demo was this chapter's, and now differs" in run_carry(root, "01")[1]

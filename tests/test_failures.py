@@ -210,6 +210,15 @@ def in_a_finally(first, later):
         fail(later)
 
 
+def in_a_finally_that_closes(first, later):
+    stack = ExitStack()
+    stack.callback(fail, later)
+    try:
+        fail(first)
+    finally:
+        stack.close()
+
+
 def in_teardown(first, later):
     with ExitStack() as stack:
         stack.callback(fail, later)
@@ -245,6 +254,7 @@ def after_a_handled_teardown(first, later):
         in_a_stack,
         in_a_with,
         in_a_finally,
+        in_a_finally_that_closes,
         in_teardown,
         after_a_clean_exit,
         after_a_handled_error,

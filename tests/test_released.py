@@ -100,3 +100,16 @@ def test_the_documented_way_to_raise_the_patience_reaches_the_code_that_waits(mo
 
     monkeypatch.setattr(support.interrupts, "PATIENCE", 1234)
     assert interrupts.PATIENCE == 1234
+
+
+def test_a_folder_that_cannot_go_on_to_a_chapter_is_told_so(unpack, vksteps):
+    result = vksteps("check", "11", unpack("10_model"))
+    assert result.returncode == 1 and "reached" not in result.stdout
+    assert "holds chapter 10" in result.stdout and "vksteps start 11" in result.stdout
+
+
+def test_a_vkbase_that_is_too_old_for_a_script_is_named(unpack, vksteps):
+    folder = unpack("07_vertex_buffers")
+    with (folder / "main.py").open("a") as script:
+        script.write("import vkbase.addresses\n")
+    assert "vkbase/ is older than the book's" in vksteps("check", "07", folder).stdout

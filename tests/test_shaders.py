@@ -155,3 +155,14 @@ def test_macros_keep_their_values(tmp_path):
     assert support.compile_shader(str(path), ON=True, OFF=False, HALF=0.5)
     with pytest.raises(support.ShaderError, match="array size"):
         support.compile_shader(str(path), ON=True, OFF=False, HALF=0.25)
+
+
+def test_includes_may_go_round_under_a_guard_and_are_named_without_one(save, monkeypatch):
+    shader = save("a.comp", MAIN.format('#include "b.glsl"'))
+    save("b.glsl", '#ifndef SIZE\n#define SIZE 3\n#include "c.glsl"\n#endif\n')
+    save("c.glsl", '#include "b.glsl"\n')
+    assert size_of(shader) == 3
+    save("b.glsl", '#include "c.glsl"\n')
+    monkeypatch.setattr("vksteps.runtime.shaders.CYCLE_PATIENCE", 0.5)
+    with pytest.raises(support.ShaderError, match=r"circle: ([bc]).glsl includes .* \1.glsl"):
+        size_of(shader)

@@ -4,6 +4,7 @@ import atexit
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from glob import escape, glob
 import os
 from pathlib import Path
 import shutil
@@ -51,7 +52,7 @@ def run_cached(
     """A program that is invalid on purpose runs on a CPU driver, or not at all."""
     code, tools = _our_code(), _describe_tools()
     entries = [_Entry(cache, program, env, probe, code, tools) for program in programs]
-    kept = sorted(cache.glob("*-*/"))
+    kept = sorted(map(Path, glob(f"{escape(str(cache))}/*-*/")))  # none, if it cannot be read
     runs = {entry.name: run for entry in entries if (run := entry.find(kept))}
     if missing := {entry.name: entry for entry in entries if entry.name not in runs}:
         from concurrent.futures import ThreadPoolExecutor

@@ -18,7 +18,7 @@ from vksteps.binding.deferred import ENDLESS, is_wait, must_go_on, outward, pend
 from vksteps.binding.library import generated, vulkan
 
 TICK = 0.25  # seconds, as are the next two
-PATIENCE = 30  # with a wait that has no timeout of its own
+PATIENCE: float = 30  # with a wait that has no timeout of its own
 LAST_PATIENCE = 5  # with any call, after Ctrl-C or a wait that ran out
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)

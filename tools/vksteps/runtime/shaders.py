@@ -19,6 +19,8 @@ _OPTIONS = ["--target-env=vulkan1.2"]
 _BOOLEANS = {"False": 0, "True": 1}  # as #if wants them
 _SPACE = r"(?:[ \t]|\\\n|/\*.*?\*/)*"
 _INCLUDE = rf'(#{_SPACE}include{_SPACE})(["<])([^">\n]+)[">]'
+# Seconds. Files may include each other under #ifndef; without it, glslc fills the memory.
+CYCLE_PATIENCE = 8
 _COPY = "vksteps-copy-"  # and the file's number
 
 
@@ -28,7 +30,7 @@ def compile_shader(name: str, **defines: float | str) -> bytes:
     from vksteps.runtime.cached import digest, load, save
 
     path = _find(name)
-    sources = _read_with_includes(path)
+    sources, includes = _read_with_includes(path)
     options = [*_OPTIONS, f"-fshader-stage={path.suffix[1:]}"]
     options += [f"-D{macro}={_BOOLEANS.get(str(value), value)}" for macro, value in defines.items()]
     if not (compiler := find_program("glslc")):
@@ -39,7 +41,7 @@ def compile_shader(name: str, **defines: float | str) -> bytes:
     cached = CACHE / "shaders" / key
     with suppress(LookupError):
         return load(cached, key)
-    code = _run_compiler([os.path.abspath(compiler), *options], sources)
+    code = _run_compiler([os.path.abspath(compiler), *options], sources, _find_cycle(includes))
     save(cached, key, code)
     return code
 
@@ -56,9 +58,10 @@ def _find(name: str) -> Path:
     )
 
 
-def _read_with_includes(shader: Path) -> dict[Path, str]:
-    """Return the text of the shader and of all that it may include, naming each other's copies."""
+def _read_with_includes(shader: Path) -> tuple[dict[Path, str], dict[Path, list[Path]]]:
+    """Return each file's text, which names the others' copies, and what each may include."""
     paths, sources = [shader], {}
+    includes: dict[Path, list[Path]] = {}
 
     def name_the_copy(match: re.Match[str]) -> str:
         directive, bracket, name = match.groups()
@@ -66,6 +69,7 @@ def _read_with_includes(shader: Path) -> dict[Path, str]:
         for folder in [path.parent, shader.parent] if bracket == '"' else [shader.parent]:
             if os.path.isfile(place := folder / name.replace("\\", "/")):
                 place = place.parent.resolve() / place.name  # one name, however it was reached
+                includes.setdefault(path, []).append(place)
                 if place not in paths:
                     paths.append(place)
                 return f'{directive}"{_COPY}{paths.index(place)}"'
@@ -79,20 +83,35 @@ def _read_with_includes(shader: Path) -> dict[Path, str]:
         if "\0" in text:
             raise ShaderError(f"Cannot read {path}: it is not plain text. Save it as UTF-8.")
         sources[path] = re.sub(_INCLUDE, name_the_copy, text)
-    return sources
+    return sources, includes
 
 
-def _run_compiler(command: list[str], sources: dict[Path, str]) -> bytes:
+def _find_cycle(includes: dict[Path, list[Path]]) -> list[Path]:
+    from graphlib import CycleError, TopologicalSorter
+
+    try:
+        TopologicalSorter(includes).prepare()
+    except CycleError as error:
+        return error.args[1][::-1]
+    return []
+
+
+def _run_compiler(command: list[str], sources: dict[Path, str], cycle: list[Path]) -> bytes:
     import subprocess
     from tempfile import TemporaryDirectory
 
-    paths = list(sources)
+    paths, timeout = list(sources), CYCLE_PATIENCE if cycle else None
     try:
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             for number, text in enumerate(sources.values()):
                 Path(folder, f"{_COPY}{number}").write_bytes(text.encode())
             files = ["-o", "-", f"{_COPY}0"]
-            result = subprocess.run(command + files, cwd=folder, capture_output=True)
+            result = subprocess.run(
+                command + files, cwd=folder, capture_output=True, timeout=timeout
+            )
+    except subprocess.TimeoutExpired:
+        circle = " includes ".join(path.name for path in cycle)
+        raise ShaderError(f"The includes of {paths[0]} go round in a circle: {circle}.") from None
     except OSError as error:
         raise ShaderError(f"Cannot run glslc on {paths[0]}: {error.strerror}") from None
     if result.returncode or not result.stdout:

@@ -32,7 +32,7 @@ def _cleans_up(place: TracebackType, failed_line: int) -> bool:
     import opcode
 
     code = place.tb_frame.f_code
-    if code.co_qualname == "ExitStack.__exit__":  # one callback fails after another
+    if _is_exit(place):  # one callback fails after another
         return True
     if opcode.opname[code.co_code[place.tb_lasti]] == "WITH_EXCEPT_START":
         return place.tb_lineno <= failed_line
@@ -61,10 +61,19 @@ def chain(error: BaseException) -> list[BaseException]:
     for each in errors:  # which grows
         # After a block that ended well, ExitStack does not link its callbacks' errors.
         handed = [link.tb_frame.f_locals.get("exc") for link in links(each) if is_callback(link)]
-        for earlier in [each.__context__, *reversed(handed)]:
+        handed.reverse()
+        # And `close()` cuts the link to the error that was passing when it was called.
+        handed += [
+            link.tb_frame.f_locals.get("frame_exc") for link in links(each) if _is_exit(link)
+        ]
+        for earlier in [each.__context__, *handed]:
             if earlier is not None and earlier not in errors:
                 errors.append(earlier)
     return errors
+
+
+def _is_exit(link: TracebackType) -> bool:
+    return link.tb_frame.f_code.co_qualname == "ExitStack.__exit__"
 
 
 def is_callback(link: TracebackType) -> bool:

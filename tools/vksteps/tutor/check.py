@@ -9,7 +9,7 @@ from vksteps.book.exercises import Exercise, find_exercise
 from vksteps.runs import Run
 from vksteps.steps import derive_steps
 from vksteps.tutor.failures import explain_failure, explain_syntax
-from vksteps.tutor.folders import find_script, refuse_starter, what_follows
+from vksteps.tutor.folders import explain_other_branch, find_script, refuse_starter, what_follows
 from vksteps.tutor.links import Listing, page_link
 from vksteps.tutor.progress import Progress, is_validated
 from vksteps.tutor.report import Report
@@ -44,7 +44,8 @@ def check(
         for index, trial in enumerate(_trials(chapter, steps[-1].args)):
             progress = Progress(runner, steps, trial, Listing(script), own_args=index == 0)
             if not progress.is_complete():
-                return Verdict(False, Report(progress).text())
+                stray = explain_other_branch(chapter, Listing(script).text)
+                return Verdict(False, stray or Report(progress).text())
     praise = (
         f"Chapter {chapter.slug} is complete: your script makes the calls of all {len(steps)} "
         "steps, gets the book's results, and draws no validation message."

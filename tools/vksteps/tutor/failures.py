@@ -74,7 +74,10 @@ def explain_ending(run: Run, listing: Listing, patience: float) -> list[str]:
         if kind == "EOFError":
             reason = "waits for input, and a check types none. Take the line out:"
             return [f"Your script {reason}", *listing.quote(where)]
-        return [f"Your script stops with {kind}: {text}", *listing.quote(where)]
+        lines = [f"Your script stops with {kind}: {text}", *listing.quote(where)]
+        if kind in ("ImportError", "ModuleNotFoundError") and "'vkbase" in text:
+            lines.append("If your vkbase/ is older than the book's, copy one from `vksteps start`.")
+        return lines
     for frames, where in run.events("endless"):
         reason = f"acquires over and over, and presents nothing after {frames} frames"
         if frames > 2 * FRAMES:  # more than any trial asks for

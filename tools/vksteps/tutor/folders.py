@@ -12,6 +12,7 @@ from vksteps.book import SCRIPT, BookError, Chapter, Files, write_files
 from vksteps.book.exercises import find_exercise
 from vksteps.book.manifest import load_book
 from vksteps.tutor.links import page_link
+from vksteps.tutor.wording import Wording
 
 MOST_FILES = 2000
 MOST_BYTES = 500 << 20
@@ -89,6 +90,28 @@ def what_follows(chapter: Chapter, folder: Path) -> list[str]:
         start = f"vksteps start {later[0].slug[:2]} NEW_FOLDER"
         lines.append(f"Chapter {later[0].slug} starts from other code, in a new folder: {start}")
     return lines
+
+
+def explain_other_branch(chapter: Chapter, script: str) -> str | None:
+    """For a folder that holds a chapter which this one does not grow from."""
+    book = load_book(chapter.root)
+    everything = (*book.starters, *book.chapters)
+    stage = Wording(
+        script, [], {at: each.files for at, each in enumerate(everything)}
+    ).nearest_stage()
+    if stage is None or (held := everything[stage]).is_starter:
+        return None
+    if held.slug in _line_of(chapter) or chapter.slug in _line_of(held):
+        return None
+    return (
+        f"This folder holds {held.name}, and {chapter.name} starts from other code. "
+        f"Keep it, and make another: vksteps start {chapter.slug[:2]} NEW_FOLDER"
+    )
+
+
+def _line_of(chapter: Chapter | None) -> list[str]:
+    """Its slug, and those of all that it grows from."""
+    return [chapter.slug, *_line_of(chapter.base)] if chapter else []
 
 
 def _command(*words: str) -> str:

@@ -28,6 +28,8 @@ def carry(book: Book, chapter: Chapter) -> int:
         slug = copy.chapter.slug if copy.chapter else "vkbase"
         onward = f", then go on with `vksteps carry {slug}`" if copy.chapter else ""
         print(copy.problem or f"Resolve the marked lines in {slug}{onward}.")
+    for path, name in edit.strays():
+        print(f"{chapter.where(path)}: its {name} was this chapter's, and now differs from it.")
     faults = sorted(set(edit.faults()))
     for path, line, text in faults:
         print(f"{chapter.where(path, line)}: {text}")
@@ -105,6 +107,16 @@ class Edit:
         return {
             path: files.get(path) for path in paths if files.get(path) != self.on_disk.get(path)
         }
+
+    def strays(self) -> Iterator[tuple[Path, str]]:
+        """Copies with uncommitted edits of their own, such as an earlier carry that was undone."""
+        mine = self.source
+        for name, text in mine.committed.parts.items():
+            twins = (c for c in self._following(mine, name) if c.committed.parts.get(name) == text)
+            for copy in sorted(twins, key=self.copies.index):
+                is_changed = copy.current.parts.get(name, text) != text
+                if is_changed and mine.current.parts.get(name) == text:
+                    yield copy.path_of(name if name.startswith(SHADERS) else SCRIPT), name
 
     def faults(self) -> Iterator[broken.Fault]:
         """The broken uses in the files as written. A stopped copy's wait until it is resolved."""
