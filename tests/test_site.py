@@ -95,6 +95,22 @@ def test_the_old_demo_is_folded_to_the_names_that_go(site):
     assert "print_device()" in between(step, '<details class="removed">', "</summary>")
 
 
+def test_a_fold_names_all_that_goes_and_nothing_that_stays(site):
+    def folds(slug, step):
+        section = between(read(site / slug / "index.html"), f'id="step-{step}"', "</section>")
+        return "".join(re.findall(r'class="removed"><summary>(.*?)</summary>', section))
+
+    assert "<code>Draw</code>" in folds("07_vertex_buffers", 1)
+    assert "paint_tile" in folds("10_model", 2) and "create_sampler" not in folds("10_model", 2)
+
+
+def test_the_copy_of_a_windows_picture_does_not_change_what_validation_says(site):
+    experiment = between(
+        read(site / "08_depth_and_camera/index.html"), 'id="break-it"', "</section>"
+    )
+    assert "DEPTH_STENCIL_ATTACHMENT_WRITE" in experiment and "TRANSFER" not in experiment
+
+
 def test_an_experiment_shows_one_of_many_messages_and_an_unchanged_picture_is_small(site):
     experiment = between(read(site / "09_textures/index.html"), 'id="break-it"', "</section>")
     shown, folded = experiment.split('<details class="more">')

@@ -1,5 +1,6 @@
 """Lay out patches and whole files as rows of coloured code."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 import re
@@ -11,7 +12,7 @@ from vksteps.site.highlight import Highlighter, language_of, tokenize
 
 FOLD_FROM = 10  # deleted lines
 _TAGS = {" ": "span", "+": "ins", "-": "del"}
-_DEFINITION = re.compile(r"(?:def|class) (\w+)|([A-Z_]+)\b.* = ")
+_DEFINITION = re.compile(r"(?:def|class) (\w+)|([A-Z]\w*)\b.* = ")
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,13 @@ def _parts(colours: Highlighter, patch: FilePatch, hunk: Hunk) -> list[Rows]:
         return _row(line.kind, number, colours.line(pieces, tuple(marks.get(line, ()))))
 
     parts: list[Rows] = []
-    for kind, group in groupby(hunk.lines, lambda line: line.kind):
+    staying = set(_defined(line for line in patch.lines if line.new))
+
+    def stretch(line: Line) -> tuple[str, bool]:
+        """A fold must not say "remove f()" where only the first line of f is replaced."""
+        return line.kind, line.kind == "-" and not staying.isdisjoint(_defined([line]))
+
+    for (kind, _), group in groupby(hunk.lines, stretch):
         lines = list(group)
         html = Markup("".join(map(draw, lines)))
         long = len(lines) >= FOLD_FROM and not any(line in marks for line in lines)
@@ -102,7 +109,7 @@ def _marks(lines: list[Line]) -> dict[Line, list[Span]]:
     return marks
 
 
-def _defined(lines: list[Line]) -> tuple[str, ...]:
+def _defined(lines: Iterable[Line]) -> tuple[str, ...]:
     matches = filter(None, (_DEFINITION.match(line.text) for line in lines))
     return tuple(
         (match[1] or match[2]) + ("()" if match[0].startswith("def") else "") for match in matches

@@ -3,7 +3,7 @@
 Validation has to say what it would say without the copy. So the copy waits for the present's
 semaphores alone, and signals them again; if the layer objects it is dropped, and the present draws
 the message that the script has earned. The host waits for it only as the device goes. And since it
-holds up later transfers, only the last frame is copied, and the first in case no more follow.
+holds up later transfers, only the last frame is copied, or the first of a script with no loop.
 """
 
 import atexit
@@ -97,7 +97,7 @@ class Snapshots:
 
     def _present(self, present: Function, args: Arguments) -> None:
         number, copy = self.window.frames + 1, None
-        if number == self.window.limit or (number == 1 and not self.window.closes_itself):
+        if number == self.window.limit or (number == 1 and not self.window.rounds):
             with suppress(*_WRONG_ARGUMENT):
                 queue, info = args["queue"], _struct(args["pPresentInfo"])
                 format, size, _ = self.swapchains[info.pSwapchains[0]]

@@ -31,7 +31,7 @@ class Window:
         given = re.search(r"(?:^| )--frames[ =](\d+)", " ".join(sys.argv[1:]))
         self.limit, self.closes_itself = int(given[1]) if given else limit, bool(given)
         self.handle: Any = None
-        self.frames = self._rounds = 0
+        self.frames = self.rounds = 0  # presented; times that it asked whether to close
         self.on_import: list[Function] = [self.hide]  # each is handed GLFW
         self.on_open: Callable[[], None] = lambda: None
 
@@ -77,9 +77,9 @@ class Window:
             return self.handle
 
         def window_should_close(window: Any) -> bool:
-            self._rounds += 1
+            self.rounds += 1
             is_done = self.frames >= self.limit and not self.closes_itself
-            is_idle = not self.frames and self._rounds > IDLE_ROUNDS
+            is_idle = not self.frames and self.rounds > IDLE_ROUNDS
             return bool(should_close(window) or is_done or is_idle)
 
         def wait_events(timeout: float = 0.01) -> None:
