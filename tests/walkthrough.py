@@ -104,7 +104,8 @@ def site(args, chapters):
     out = Path(f"{KOREAN} site")
     output = vksteps("site", *args.only, "--out", out, statuses=(0, 1) if args.layer_log else (0,))
     if args.layer_log:  # an experiment's message may be a lost one, and nothing else may be wrong
-        lines = [line for line in output.splitlines() if not line.startswith(("Running", "Open"))]
+        framing = ("Running", "Open", "These went otherwise", "`vksteps doctor`")
+        lines = [line for line in output.splitlines() if not line.startswith(framing)]
         assert all(line.endswith("draws no validation message") for line in lines), output
         print(*lines, sep="\n")
     for chapter in chapters:
