@@ -3,6 +3,7 @@
 from functools import partial
 import os
 from pathlib import Path
+import shutil
 import subprocess
 import sys
 
@@ -80,6 +81,8 @@ def test_the_experiment_draws_a_validation_message(chapter, run_cache):
 @each_chapter
 @pytest.mark.parametrize("tool", ["git am", "patch"])
 def test_the_patches_rebuild_the_chapter_from_its_start_byte_for_byte(chapter, tool, tmp_path):
+    if not shutil.which(tool.split()[0]):
+        pytest.skip(f"this system has no {tool}")
     folder = tmp_path / "folder"
     identity = ["-c", "user.name=A reader", "-c", "user.email=reader@localhost"]
     env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}

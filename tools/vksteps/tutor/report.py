@@ -59,7 +59,8 @@ class Report:
         unmet = next((k for k in ahead if progress.can_run(k) and not progress.passes(k)), None)
         if unmet and unmet > done + 1 and not certain:
             lines = [f"Steps {done} to {unmet - 1} run alike, so you may be as far as {unmet - 1}."]
-        if unmet == done + 1 and (gaps := progress.gaps(unmet)):
+        # With no calls, their script refused an option that the step brings, and shows no gaps.
+        if unmet == done + 1 and progress.their_run(unmet).calls and (gaps := progress.gaps(unmet)):
             lines += summarise(gaps[:MOST_GAPS], *progress.behaviours(unmet))
         hint = self._hint(self.wording.departures(aim) if certain else [])  # code may not run yet
         return [[headline], hint, _link(progress.steps[done], "Next is") + lines]
