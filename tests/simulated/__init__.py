@@ -1,10 +1,7 @@
-"""Simulated devices: drivers, written in Python, that change what the real driver answers.
+"""More simulated devices than a reader needs, and faults to provoke on them.
 
-    python tests/simulated discrete chapters/03_compute_buffer/main.py --count 63
-    run_chapter("03", "--count", 63, **simulate("discrete"))
-
-They sit below the loader and the validation layer, so the layer holds the script to the simulated
-limits, formats and memory types. What the layer does not check, they check themselves.
+python tests/simulated plain,discrete chapters/03_compute_buffer/main.py --count 63
+run_chapter("03", "--count", 63, **simulate("plain", "vkQueueSubmit2:1=VK_ERROR_DEVICE_LOST"))
 """
 
 from pathlib import Path

@@ -10,12 +10,17 @@ from 1, and is a number or a range (`3-6`, `3-`). WHAT is one of:
 """
 
 from collections import Counter
+from functools import partial
 import math
 import re
 import signal
 import threading
 
-from vksteps.binding.library import lib
+from vksteps import support  # noqa: F401  repairs the binding
+from vksteps.binding.library import ffi, lib
+from vksteps.runs.simulated.loader import Simulator, install
+
+from simulated.devices import DEVICES
 
 WAITS = ("vkWaitForFences", "vkWaitSemaphores")  # their last argument is a timeout
 IDLES = ("vkQueueWaitIdle", "vkDeviceWaitIdle", "vkDestroyDevice", "vkDestroySwapchainKHR")
@@ -34,13 +39,7 @@ class Faults:
     def watches(self, name):
         return any(name in (call, *IDLES, *CAN_BE_LOST) for call, *_ in self.plan)
 
-    def minimised(self):
-        return "MINIMISE" in self.happened
-
-    def wrap(self, name, function):
-        return (lambda *args: self._call(name, function, args)) if self.watches(name) else function
-
-    def _call(self, name, function, args):
+    def call(self, name, function, *args):
         self.counts[name] += 1
         count = self.counts[name]
         due = [what for call, a, b, what in self.plan if call == name and a <= count <= b]
@@ -61,3 +60,25 @@ class Faults:
             if what.startswith("SIG"):
                 signal.raise_signal(getattr(signal, what))
         return result if code is None else code
+
+
+class Faulty(Simulator):
+    def __init__(self, device, faults):
+        super().__init__(device)
+        self.faults = faults
+
+    def stand_in(self, name, address):
+        function = super().stand_in(name, address)
+        if not self.faults.watches(name):
+            return function
+        return partial(self.faults.call, name, function or ffi.cast(f"PFN_{name}", address))
+
+    def _change_capabilities(self, offer):
+        super()._change_capabilities(offer)
+        if "MINIMISE" in self.faults.happened:
+            offer.currentExtent = offer.minImageExtent = offer.maxImageExtent = (0, 0)
+
+
+def install_faulty(names, *planned):
+    faults = Faults(planned)
+    install([Faulty(DEVICES[name], faults) for name in names.split(",")])

@@ -6,4 +6,4 @@ from pathlib import Path
 import sys
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
-import_module("simulated.loader").install(*os.environ["SIMULATE"].split())
+import_module("simulated.faults").install_faulty(*os.environ["SIMULATE"].split())

@@ -16,23 +16,27 @@ Command = Callable[[Book, argparse.Namespace], int]
 
 def run(book: Book, args: argparse.Namespace) -> int:
     from vksteps.runs import launch
+    from vksteps.runs.simulated import DESCRIPTIONS
 
+    if args.simulated and args.simulated not in DESCRIPTIONS:
+        choices = "".join(f"\n  {name}: {text}" for name, text in DESCRIPTIONS.items())
+        raise BookError(f"There is no simulated device {args.simulated}. There are:{choices}")
     if args.chapter is None:
         if args.step is not None:
             raise BookError("--step needs a chapter, as in `vksteps run 03 --step 2`.")
-        return launch.run_every_chapter(book, args.rest)
+        return launch.run_every_chapter(book, args.rest, args.simulated)
     path = Path(args.chapter)
     is_chapter = args.chapter == path.name and any(c.is_called(path.name) for c in book.chapters)
     if args.step is None and path.exists() and not is_chapter:
         from vksteps.tutor.folders import find_script
 
-        return launch.run_own(book, find_script(path), args.rest)
+        return launch.run_own(book, find_script(path), args.rest, args.simulated)
     chapter = book.chapter(args.chapter)
     if args.step is None:
-        return launch.run_chapter(chapter, args.rest)
+        return launch.run_chapter(chapter, args.rest, args.simulated)
     from vksteps.steps import find_step
 
-    return launch.run_step(find_step(chapter, args.step), args.rest)
+    return launch.run_step(find_step(chapter, args.step), args.rest, args.simulated)
 
 
 def list_(book: Book, args: argparse.Namespace) -> int:
@@ -150,9 +154,15 @@ def make_parser() -> argparse.ArgumentParser:
         return added
 
     sub = add(run, "run a chapter, one of its steps, every chapter, or your own script")
-    sub.usage = "vksteps run [NN [--step K] | DIR | SCRIPT] [-- ARGS]"
+    sub.usage = "vksteps run [NN [--step K] | DIR | SCRIPT] [--as DEVICE] [-- ARGS]"
     sub.add_argument("chapter", nargs="?", metavar="NN")
     sub.add_argument("--step", type=int, metavar="K", help="the script as it is after step K")
+    sub.add_argument(
+        "--as",
+        dest="simulated",
+        metavar="DEVICE",
+        help="a simulated device: discrete (a graphics card), minimum, mac or wayland",
+    )
 
     sub = add(list_, "list the chapters, or one chapter's steps and exercises")
     sub.add_argument("chapter", nargs="?", metavar="NN")

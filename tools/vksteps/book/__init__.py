@@ -34,6 +34,7 @@ class Program:
     args: tuple[str, ...] = ()
     library: Files = field(default_factory=dict)  # {"vkbase/device.py": …}, if it is imported
     invalid: bool = False  # on purpose, so it may run unasked only on a CPU
+    device: str | None = None  # a simulated one, such as "discrete"
 
 
 @dataclass(frozen=True)

@@ -82,12 +82,12 @@ class _Entry:
         tools: str,
     ) -> None:
         self.cache, self.program, self.probe = cache, program, probe
-        self.safe = drivers.cpu_driver() if program.invalid else {}
+        self.safe = drivers.cpu_driver() if program.invalid or program.device else {}
         self.env = {**env, **(self.safe or {})}
         variables = drivers.changed_environment(self.env)
         chosen = {name: variables.get(name) for name in [*sorted(env), "DISPLAY", "PYTHONOPTIMIZE"]}
         setting = tools, drivers.observe(self.env), chosen, probe and probe.disturb, self.safe
-        self.key = digest(setting, sorted(program.files.items()), program.args)
+        self.key = digest(setting, sorted(program.files.items()), program.args, program.device)
         self.sources = code | {name: digest(text) for name, text in program.library.items()}
         self.name = f"{self.key}-{digest(self.sources)[:8]}"
 

@@ -12,34 +12,35 @@ from tempfile import TemporaryDirectory
 from vksteps.book import SCRIPT, Book, BookError, Chapter, write_files
 from vksteps.runs import trace
 from vksteps.runs.display import has_display
+from vksteps.runs.drivers import find_cpu_manifest
 from vksteps.runs.script import exit_status
 from vksteps.steps import Step
 
 
-def run_own(book: Book, script: Path, args: Sequence[str]) -> int:
-    return _launch(book.root, script, args)
+def run_own(book: Book, script: Path, args: Sequence[str], device: str | None) -> int:
+    return _launch(book.root, script, args, device)
 
 
-def run_chapter(chapter: Chapter, args: Sequence[str]) -> int:
-    return _launch(chapter.root, chapter.path_of(SCRIPT), args)
+def run_chapter(chapter: Chapter, args: Sequence[str], device: str | None) -> int:
+    return _launch(chapter.root, chapter.path_of(SCRIPT), args, device)
 
 
-def run_step(step: Step, args: Sequence[str]) -> int:
+def run_step(step: Step, args: Sequence[str], device: str | None) -> int:
     own = list(step.args)
     if "--frames" in own and "--output" not in own and has_display():  # the reader will close it
         at = own.index("--frames")
         del own[at : at + 2]
     with TemporaryDirectory(prefix="vksteps-") as folder:
         write_files(Path(folder), step.after)
-        return _launch(step.chapter.root, Path(folder, SCRIPT), [*own, *args])
+        return _launch(step.chapter.root, Path(folder, SCRIPT), [*own, *args], device)
 
 
-def run_every_chapter(book: Book, args: Sequence[str]) -> int:
+def run_every_chapter(book: Book, args: Sequence[str], device: str | None) -> int:
     """Needs no input: no window shows, each closes by itself, and the pictures are thrown away."""
     failed = []
     for chapter in book.chapters:
         print(f"== {chapter.slug}", flush=True)
-        status = _launch(chapter.root, chapter.path_of(SCRIPT), args, unattended=True)
+        status = _launch(chapter.root, chapter.path_of(SCRIPT), args, device, unattended=True)
         if status == 128 + signal.SIGINT:
             return status
         if status:
@@ -51,15 +52,21 @@ def run_every_chapter(book: Book, args: Sequence[str]) -> int:
     return 0
 
 
-def _launch(root: Path, script: Path, args: Sequence[str], unattended: bool = False) -> int:
+def _launch(
+    root: Path, script: Path, args: Sequence[str], device: str | None, unattended: bool = False
+) -> int:
     paths = [str(root / "chapters"), *filter(None, [os.environ.get("PYTHONPATH")])]
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}  # for vkbase
     notice = "The window is hidden. Run this chapter alone to see it."
     if not has_display():
         notice = "There is no display, so the window is a virtual one."
-    hiding = trace.command({"notice": notice}) if unattended or not has_display() else []
+    if device:
+        find_cpu_manifest()  # or say so now, and plainly
+    hide = unattended or not has_display()
+    settings = {"notice": notice, "hide": hide, "device": device}
+    tracer = trace.command(settings) if hide or device else []
     with TemporaryDirectory(prefix="vksteps-") if unattended else nullcontext() as folder:
-        process = subprocess.Popen([sys.executable, *hiding, script, *args], cwd=folder, env=env)
+        process = subprocess.Popen([sys.executable, *tracer, script, *args], cwd=folder, env=env)
         while process.returncode is None:
             with suppress(KeyboardInterrupt):  # the script hears Ctrl-C too, and is tearing down
                 process.wait()

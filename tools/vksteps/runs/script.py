@@ -90,7 +90,9 @@ def read_pixels(path: Path) -> NDArray[np.uint8]:
 def run_program(program: Program, folder: Path, **options: Any) -> Run:
     """Write the program into `folder`, and run it there. The options are `run_script`'s."""
     write_files(folder / "work", {**program.library, **program.files})
-    return run_script(folder / "work" / SCRIPT, program.args, folder, **options)
+    return run_script(
+        folder / "work" / SCRIPT, program.args, folder, device=program.device, **options
+    )
 
 
 def run_script(
@@ -101,6 +103,7 @@ def run_script(
     env: Changes | None = None,
     display: bool = True,
     frames: int = FRAMES,
+    device: str | None = None,
     prelude: Path | None = None,
     timeout: float = TIMEOUT,
     probe: Probe | None = None,
@@ -108,7 +111,7 @@ def run_script(
     """Run a script under the tracer, with `folder / "work"` as its working directory.
 
     A window stays unseen and closes after `frames`; without `display`, it is left to the real
-    window system. `prelude` is a Python file that runs first, to simulate a device.
+    window system. `device` names a simulated one, and `prelude` is a Python file that runs first.
     """
     work = folder / "work"
     work.mkdir(parents=True, exist_ok=True)
@@ -117,6 +120,7 @@ def run_script(
     settings = {
         "folder": str(folder),
         "prelude": prelude and str(prelude),
+        "device": device,
         "timeout": timeout,
         "hide": display,
         "frames": DISTURBED_FRAMES if probe and probe.disturb else frames,

@@ -31,20 +31,29 @@ def note_crashes(folder: Path, timeout: float) -> None:
         msvcrt.SetErrorMode(msvcrt.SEM_NOGPFAULTERRORBOX | msvcrt.SEM_FAILCRITICALERRORS)
 
 
+def simulate(device: str | None) -> None:
+    if device:
+        from vksteps.runs.simulated import devices, loader
+
+        loader.install([loader.Simulator(devices.DEVICES[device])])
+
+
 def record(settings: dict[str, Any], script: str, window: Window) -> Recorder:
     folder, prelude, probe = Path(settings["folder"]), settings["prelude"], settings["probe"]
+    device = settings["device"]
     note_crashes(folder, settings["timeout"])
     recorder = Recorder(folder, script)
     atexit.register(lambda: recorder.event("modules", *sys.modules))  # what the run depends on
     window.on_open = partial(recorder.event, "window")
     window.on_import.append(recorder.trace_surfaces)
-    Snapshots(recorder, window, folder / WINDOW, simulated=bool(prelude))
+    Snapshots(recorder, window, folder / WINDOW, simulated=bool(prelude or device))
     if probe:
         probes.stop_when_stuck(recorder, probe["patience"])
         probes.watch_acquiring(recorder, window, probe["disturb"])
         probes.Readback(recorder)
         if probe["disturb"]:
             window.on_import.append(partial(probes.User, window))
+    simulate(device)
     if prelude:
         runpy.run_path(prelude, run_name="__prelude__")
     recorder.install()  # last, so that it sees the script's calls as they are and none of ours
@@ -60,6 +69,8 @@ def main() -> None:
     if settings.get("hide", True):
         window.watch()
     recorder = record(settings, script, window) if "folder" in settings else None
+    if not recorder:
+        simulate(settings["device"])
     sys.path.insert(0, os.path.dirname(script))
     try:
         runpy.run_path(script, run_name="__main__")

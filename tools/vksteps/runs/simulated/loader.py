@@ -1,35 +1,30 @@
 """Hand simulated devices to the real loader."""
 
+from collections.abc import Sequence
 import os
 
+from vksteps.runs.simulated.driver import C
+from vksteps.runs.simulated.memory import Memory
+from vksteps.runs.simulated.surfaces import Surfaces, raise_density
 import vulkan as vk
 
-from simulated.devices import DEVICES
-from simulated.faults import Faults
-from simulated.memory import Memory
-from simulated.offers import Offers
-from simulated.queues import Queues
-from simulated.surfaces import Surfaces, raise_density
 
-
-class Simulator(Surfaces, Queues, Memory, Offers):
+class Simulator(Surfaces, Memory):
     pass
 
 
-def install(names, *planned):
+def install(simulators: Sequence[Simulator]) -> None:
     """Have the loader use the simulators instead of the drivers that are installed."""
-    devices, faults = [DEVICES[name] for name in names.split(",")], Faults(planned)
-    simulators = [Simulator(each, faults) for each in devices[::-1]]  # the loader reverses them
-    if devices[0].density > 1:
-        raise_density(devices[0].density)
+    if (density := simulators[0].device.density) > 1:
+        raise_density(density)
     create_instance = vk.vkCreateInstance
 
-    def vkCreateInstance(pCreateInfo, pAllocator=None):
+    def vkCreateInstance(pCreateInfo: C, pAllocator: C = None) -> C:
         info = pCreateInfo
         portable = info.flags & vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
         drivers = [
             vk.VkDirectDriverLoadingInfoLUNARG(pfnGetInstanceProcAddr=each.entry_point)
-            for each in simulators
+            for each in reversed(simulators)  # the loader reverses them again
             if portable or not each.device.portability
         ]
         if not drivers:
@@ -47,5 +42,5 @@ def install(names, *planned):
         )
         return create_instance(changed, pAllocator)
 
-    vk.vkCreateInstance = vkCreateInstance
+    vars(vk)["vkCreateInstance"] = vkCreateInstance
     os.environ["VK_LOADER_DISABLE_SELECT"] = "1"  # or the loader would sort the devices

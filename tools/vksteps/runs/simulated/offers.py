@@ -1,10 +1,10 @@
 """Properties, features, extensions and formats."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from vksteps.binding.library import ffi, lib
-
-from simulated.driver import Driver, answer, chain, copy, fields
+from vksteps.runs.simulated.driver import C, Driver, answer, chain, copy, fields
 
 SUBSET = b"VK_KHR_portability_subset"
 NEEDED_FEATURE = {
@@ -25,44 +25,44 @@ COMES_WITH_SAMPLING = (
 
 
 class Offers(Driver):
-    def _change_properties(self, struct):
+    def _change_properties(self, struct: C) -> None:
         changes = {"deviceName": self.device.name.encode(), "deviceType": self.device.kind}
         changes |= self.device.properties
-        for owner, name, _ in fields(struct):
+        for owner, name in fields(struct):
             if name in changes:
                 setattr(owner, name, changes[name])
 
-    def vkGetPhysicalDeviceProperties(self, physical, out):
+    def vkGetPhysicalDeviceProperties(self, physical: C, out: C) -> None:
         self.real.vkGetPhysicalDeviceProperties(physical, out)
         self._change_properties(out[0])
 
-    def vkGetPhysicalDeviceProperties2(self, physical, out):
+    def vkGetPhysicalDeviceProperties2(self, physical: C, out: C) -> None:
         self.real.vkGetPhysicalDeviceProperties2(physical, out)
         for link in chain(out):
             self._change_properties(link[0])
 
-    def _withheld_features(self, structs):
+    def _withheld_features(self, structs: Iterable[C]) -> list[tuple[C, str]]:
         offered, lacks = self.device.features, self.device.lacks
         return [
             (owner, name)
             for struct in structs
             if "Features" in ffi.typeof(struct).cname
-            for owner, name, _ in fields(struct[0])
+            for owner, name in fields(struct[0])
             if name not in ("sType", "pNext")
             and (name in lacks or (offered is not None and name not in offered))
         ]
 
-    def vkGetPhysicalDeviceFeatures(self, physical, out):
+    def vkGetPhysicalDeviceFeatures(self, physical: C, out: C) -> None:
         self.real.vkGetPhysicalDeviceFeatures(physical, out)
         for owner, name in self._withheld_features([out]):
             setattr(owner, name, False)
 
-    def vkGetPhysicalDeviceFeatures2(self, physical, out):
+    def vkGetPhysicalDeviceFeatures2(self, physical: C, out: C) -> None:
         self.real.vkGetPhysicalDeviceFeatures2(physical, out)
         for owner, name in self._withheld_features(chain(out)):
             setattr(owner, name, False)
 
-    def vkEnumerateDeviceExtensionProperties(self, physical, layer, count, out):
+    def vkEnumerateDeviceExtensionProperties(self, physical: C, layer: C, count: C, out: C) -> int:
         room, real = ffi.new("uint32_t*", 1000), ffi.new("VkExtensionProperties[1000]")
         self.real.vkEnumerateDeviceExtensionProperties(physical, layer, room, real)
         named = {ffi.string(each.extensionName).decode(): each for each in real[0 : room[0]]}
@@ -70,7 +70,7 @@ class Offers(Driver):
         items = [named[name] for name in names] + [[SUBSET, 1]] * self.device.portability
         return answer(items, count, out)
 
-    def vkCreateDevice(self, physical, info, allocator, device):
+    def vkCreateDevice(self, physical: C, info: C, allocator: C, device: C) -> int:
         structs = [*chain(info.pNext), *filter(None, [info.pEnabledFeatures])]
         if any(getattr(owner, name) for owner, name in self._withheld_features(structs)):
             return lib.VK_ERROR_FEATURE_NOT_PRESENT
@@ -80,9 +80,9 @@ class Offers(Driver):
         return self.real.vkCreateDevice(physical, changed, allocator, device)
 
     @cached_property
-    def format_features(self):
-        masks = {}
-        for feature, names in self.device.formats.items():
+    def format_features(self) -> dict[int, int]:
+        masks: dict[int, int] = {}
+        for feature, names in (self.device.formats or {}).items():
             bits = getattr(lib, f"VK_FORMAT_FEATURE_{feature}_BIT")
             bits |= COMES_WITH_SAMPLING if feature == "SAMPLED_IMAGE" else 0
             for name in names.split():
@@ -90,35 +90,35 @@ class Offers(Driver):
                 masks[format] = masks.get(format, 0) | bits
         return masks
 
-    def _change_format(self, format, struct):
-        for owner, name, _ in fields(struct) if self.device.formats else []:
+    def _change_format(self, format: C, struct: C) -> None:
+        for owner, name in fields(struct) if self.device.formats else []:
             if name in ("optimalTilingFeatures", "bufferFeatures"):
                 setattr(owner, name, getattr(owner, name) & self.format_features.get(format, 0))
             elif name == "linearTilingFeatures":
                 setattr(owner, name, 0)
 
-    def vkGetPhysicalDeviceFormatProperties(self, physical, format, out):
+    def vkGetPhysicalDeviceFormatProperties(self, physical: C, format: C, out: C) -> None:
         self.real.vkGetPhysicalDeviceFormatProperties(physical, format, out)
         self._change_format(format, out[0])
 
-    def vkGetPhysicalDeviceFormatProperties2(self, physical, format, out):
+    def vkGetPhysicalDeviceFormatProperties2(self, physical: C, format: C, out: C) -> None:
         self.real.vkGetPhysicalDeviceFormatProperties2(physical, format, out)
         for link in chain(out):
             self._change_format(format, link[0])
 
     def vkGetPhysicalDeviceImageFormatProperties(
-        self, physical, format, kind, tiling, usage, flags, out
-    ):
+        self, physical: C, format: C, kind: C, tiling: C, usage: C, flags: C, out: C
+    ) -> int:
         query = self.real.vkGetPhysicalDeviceImageFormatProperties
         result = query(physical, format, kind, tiling, usage, flags, out)
         return result or self._change_image(physical, format, tiling, usage, out)
 
-    def vkGetPhysicalDeviceImageFormatProperties2(self, physical, info, out):
+    def vkGetPhysicalDeviceImageFormatProperties2(self, physical: C, info: C, out: C) -> int:
         result = self.real.vkGetPhysicalDeviceImageFormatProperties2(physical, info, out)
         limits = out.imageFormatProperties
         return result or self._change_image(physical, info.format, info.tiling, info.usage, limits)
 
-    def _change_image(self, physical, format, tiling, usage, limits):
+    def _change_image(self, physical: C, format: C, tiling: C, usage: C, limits: C) -> C:
         if not self.device.formats:
             return lib.VK_SUCCESS
         offer, least = ffi.new("VkFormatProperties*"), self.device.properties

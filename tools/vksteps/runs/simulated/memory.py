@@ -1,14 +1,15 @@
 """Heaps that fill up, memory that starts dirty or is not coherent, and coarse alignments."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from vksteps.binding.library import ffi, lib
+from vksteps.runs.simulated.devices import COHERENT, MIB, VISIBLE, Device
+from vksteps.runs.simulated.driver import C, Driver, chain, copy
 from vksteps.support import report_problem
 
-from simulated.devices import COHERENT, MIB, VISIBLE
-from simulated.driver import Driver, chain, copy
-
 WHOLE = 2**64 - 1
+Pages = dict[C, tuple[int, int]]  # the first and last of each resource
 
 
 @dataclass
@@ -16,62 +17,63 @@ class Allocation:
     size: int
     flags: int
     heap: int
-    real: object  # where the real driver has it mapped
-    cache: object  # what the host sees instead, if the memory is not coherent
-    bound: dict = field(default_factory=dict)  # for each kind: {handle: (start, end)}
+    real: C  # where the real driver has it mapped
+    cache: C  # what the host sees instead, if the memory is not coherent
+    bound: dict[str, Pages] = field(default_factory=dict)  # for "Buffer" and for "Image"
 
 
 class Memory(Driver):
-    def __init__(self, *args):
-        super().__init__(*args)
-        self.allocations, self.homes = {}, {}
+    def __init__(self, device: Device) -> None:
+        super().__init__(device)
+        self.allocations: dict[C, Allocation] = {}
+        self.homes: dict[C, Pages] = {}
 
-    def vkGetPhysicalDeviceMemoryProperties(self, physical, out):
+    def vkGetPhysicalDeviceMemoryProperties(self, physical: C, out: C) -> None:
         out.memoryTypeCount, out.memoryTypes = (
             len(self.device.memory_types),
             self.device.memory_types,
         )
         out.memoryHeapCount, out.memoryHeaps = len(self.device.heaps), self.device.heaps
 
-    def vkGetPhysicalDeviceMemoryProperties2(self, physical, out):
+    def vkGetPhysicalDeviceMemoryProperties2(self, physical: C, out: C) -> None:
         self.real.vkGetPhysicalDeviceMemoryProperties2(physical, out)
         self.vkGetPhysicalDeviceMemoryProperties(physical, out.memoryProperties)
 
-    def _coarsen(self, needs, types):
+    def _coarsen(self, needs: C, types: C) -> None:
         needs.alignment = max(needs.alignment, self.device.alignment)
         needs.size += -needs.size % self.device.alignment
         needs.memoryTypeBits = types & (2 ** len(self.device.memory_types) - 1)
 
-    def vkGetBufferMemoryRequirements(self, device, buffer, out):
+    def vkGetBufferMemoryRequirements(self, device: C, buffer: C, out: C) -> None:
         self.real.vkGetBufferMemoryRequirements(device, buffer, out)
         self._coarsen(out, self.device.buffer_types)
 
-    def vkGetBufferMemoryRequirements2(self, device, info, out):
+    def vkGetBufferMemoryRequirements2(self, device: C, info: C, out: C) -> None:
         self.real.vkGetBufferMemoryRequirements2(device, info, out)
         self._coarsen(out.memoryRequirements, self.device.buffer_types)
 
-    def vkGetDeviceBufferMemoryRequirements(self, device, info, out):
+    def vkGetDeviceBufferMemoryRequirements(self, device: C, info: C, out: C) -> None:
         self.real.vkGetDeviceBufferMemoryRequirements(device, info, out)
         self._coarsen(out.memoryRequirements, self.device.buffer_types)
 
-    def vkGetImageMemoryRequirements(self, device, image, out):
+    def vkGetImageMemoryRequirements(self, device: C, image: C, out: C) -> None:
         self.real.vkGetImageMemoryRequirements(device, image, out)
         self._coarsen(out, self.device.image_types)
 
-    def vkGetImageMemoryRequirements2(self, device, info, out):
+    def vkGetImageMemoryRequirements2(self, device: C, info: C, out: C) -> None:
         self.real.vkGetImageMemoryRequirements2(device, info, out)
         self._coarsen(out.memoryRequirements, self.device.image_types)
 
-    def vkGetDeviceImageMemoryRequirements(self, device, info, out):
+    def vkGetDeviceImageMemoryRequirements(self, device: C, info: C, out: C) -> None:
         self.real.vkGetDeviceImageMemoryRequirements(device, info, out)
         self._coarsen(out.memoryRequirements, self.device.image_types)
 
-    def vkGetMemoryHostPointerPropertiesEXT(self, device, kind, pointer, out):
+    def vkGetMemoryHostPointerPropertiesEXT(self, device: C, kind: C, pointer: C, out: C) -> int:
         types, shared = enumerate(self.device.memory_types), VISIBLE | COHERENT
         out.memoryTypeBits = sum(1 << i for i, (flags, _) in types if flags & shared == shared)
         return lib.VK_SUCCESS
 
-    def vkAllocateMemory(self, device, info, allocator, out):
+    def vkAllocateMemory(self, device: C, info: C, allocator: C, out: C) -> int:
         size, (flags, heap) = info.allocationSize, self.device.memory_types[info.memoryTypeIndex]
         used = sum(each.size for each in self.allocations.values() if each.heap == heap)
         largest = self.device.properties.get("maxMemoryAllocationSize", WHOLE)
@@ -90,42 +92,42 @@ class Memory(Driver):
         self.allocations[out[0]] = Allocation(size, flags, heap, real, cache)
         return lib.VK_SUCCESS
 
-    def vkFreeMemory(self, device, memory, allocator):
+    def vkFreeMemory(self, device: C, memory: C, allocator: C) -> None:
         self.allocations.pop(memory, None)
         self.real.vkFreeMemory(device, memory, allocator)
 
-    def _seen_by_host(self, allocation):
+    def _seen_by_host(self, allocation: Allocation) -> C:
         if allocation.cache is None:
             return allocation.real
         return allocation.cache + -int(ffi.cast("uintptr_t", allocation.cache)) % 64
 
-    def vkMapMemory(self, device, memory, offset, size, flags, out):
+    def vkMapMemory(self, device: C, memory: C, offset: C, size: C, flags: C, out: C) -> int:
         allocation = self.allocations[memory]
         if not allocation.flags & VISIBLE:
             return lib.VK_ERROR_MEMORY_MAP_FAILED
         out[0] = self._seen_by_host(allocation) + offset
         return lib.VK_SUCCESS
 
-    def vkUnmapMemory(self, device, memory):
+    def vkUnmapMemory(self, device: C, memory: C) -> None:
         pass
 
-    def _ranges(self, count, ranges):
+    def _ranges(self, count: int, ranges: C) -> Iterator[tuple[C, C, int]]:
         for each in ranges[0:count]:
             allocation, start = self.allocations[each.memory], each.offset
             size = min(each.size, allocation.size - start)
             yield allocation.real + start, self._seen_by_host(allocation) + start, size
 
-    def vkFlushMappedMemoryRanges(self, device, count, ranges):
+    def vkFlushMappedMemoryRanges(self, device: C, count: C, ranges: C) -> int:
         for real, seen, size in self._ranges(count, ranges):
             ffi.memmove(real, seen, size)
         return lib.VK_SUCCESS
 
-    def vkInvalidateMappedMemoryRanges(self, device, count, ranges):
+    def vkInvalidateMappedMemoryRanges(self, device: C, count: C, ranges: C) -> int:
         for real, seen, size in self._ranges(count, ranges):
             ffi.memmove(seen, real, size)
         return lib.VK_SUCCESS
 
-    def _note_binding(self, kind, device, handle, memory, offset):
+    def _note_binding(self, kind: C, device: C, handle: C, memory: C, offset: C) -> None:
         """Hold buffers and images (taken to be optimally tiled) to bufferImageGranularity."""
         needs = ffi.new("VkMemoryRequirements*")
         getattr(self, f"vkGet{kind}MemoryRequirements")(device, handle, needs)
@@ -138,18 +140,18 @@ class Memory(Driver):
         self.homes[handle] = bound.setdefault(kind, {})
         self.homes[handle][handle] = first, last
 
-    def vkBindBufferMemory(self, *args):
+    def vkBindBufferMemory(self, *args: C) -> int:
         self._note_binding("Buffer", *args)
         return self.real.vkBindBufferMemory(*args)
 
-    def vkBindImageMemory(self, *args):
+    def vkBindImageMemory(self, *args: C) -> int:
         self._note_binding("Image", *args)
         return self.real.vkBindImageMemory(*args)
 
-    def vkDestroyBuffer(self, device, buffer, allocator):
+    def vkDestroyBuffer(self, device: C, buffer: C, allocator: C) -> None:
         self.homes.pop(buffer, {}).pop(buffer, None)
         self.real.vkDestroyBuffer(device, buffer, allocator)
 
-    def vkDestroyImage(self, device, image, allocator):
+    def vkDestroyImage(self, device: C, image: C, allocator: C) -> None:
         self.homes.pop(image, {}).pop(image, None)
         self.real.vkDestroyImage(device, image, allocator)
