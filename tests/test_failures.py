@@ -135,7 +135,7 @@ def test_ctrl_c_reaches_a_script_that_only_waits(run_chapter, idle):
 
 def test_ctrl_c_in_the_debug_callback_is_not_lost(run_chapter):
     interrupt = "import signal; signal.raise_signal(signal.SIGINT); return vk.VK_FALSE"
-    edits = [("Info(flags=flags)", "Info(flags=64)"), ("return vk.VK_FALSE", interrupt)]
+    edits = [("FenceCreateInfo()", "FenceCreateInfo(flags=64)"), ("return vk.VK_FALSE", interrupt)]
     run = run_chapter("03", edits=edits)
     assert (run.status, len(run.messages)) == (130, 1), run.output
     assert "Traceback" not in run.output

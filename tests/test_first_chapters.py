@@ -158,7 +158,7 @@ def test_planted_errors_fail_the_run(run_chapter, chapter, old, new, words):
 
 
 def test_a_validation_message_points_at_the_line(run_chapter):
-    run = run_chapter("03", edits=[("Info(flags=flags)", "Info(flags=64)")])
+    run = run_chapter("03", edits=[("FenceCreateInfo()", "FenceCreateInfo(flags=64)")])
     [call] = calls_to(run, "vkCreateFence")
     assert (
         f'main.py", line {call.line}, in create_fence\n    fence = vk.vkCreateFence(' in run.output

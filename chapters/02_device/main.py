@@ -39,12 +39,13 @@ def create_messenger(stack: ExitStack, instance: vk.VkInstance) -> None:
 def create_instance(stack: ExitStack, extensions: list[str]) -> vk.VkInstance:
     if vk.vkEnumerateInstanceVersion() < vk.VK_API_VERSION_1_3:
         raise Failure("The Vulkan loader is older than 1.3. Update your graphics driver.")
-    flags, chain = 0, None
-    layers: list[str] = []
+    flags = 0
     offered = [each.extensionName for each in vk.vkEnumerateInstanceExtensionProperties(None)]
     if "VK_KHR_portability_enumeration" in offered:
         extensions = [*extensions, "VK_KHR_portability_enumeration"]
         flags = vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
+    layers: list[str] = []
+    chain = None
     installed = [each.layerName for each in vk.vkEnumerateInstanceLayerProperties()]
     if __debug__ and VALIDATION_LAYER in installed:
         layers = [VALIDATION_LAYER]
@@ -82,8 +83,7 @@ DEVICE_TYPES = {  # usually the fastest first
 
 def find_queue_families(physical: vk.VkPhysicalDevice, work: int) -> list[int]:
     families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)
-    able = [index for index, family in enumerate(families) if family.queueFlags & work == work]
-    return able
+    return [index for index, family in enumerate(families) if family.queueFlags & work == work]
 
 
 def list_extensions(physical: vk.VkPhysicalDevice) -> list[str]:
@@ -108,7 +108,8 @@ def choose_device(
         properties = vk.vkGetPhysicalDeviceProperties(physical)
         name, flaw = properties.deviceName, judge(physical)
         listing += f"\n  {index}: {name}: {flaw or 'suitable'}"
-        if not flaw and (int(wanted) == index if by_index else wanted.lower() in name.lower()):
+        matches = int(wanted) == index if by_index else wanted.lower() in name.lower()
+        if matches and not flaw:
             rank = list(DEVICE_TYPES).index(properties.deviceType), -properties.apiVersion
             candidates.append((rank, index, name, physical))
     if not candidates:

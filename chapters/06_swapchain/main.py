@@ -41,12 +41,13 @@ def create_messenger(stack: ExitStack, instance: vk.VkInstance) -> None:
 def create_instance(stack: ExitStack, extensions: list[str]) -> vk.VkInstance:
     if vk.vkEnumerateInstanceVersion() < vk.VK_API_VERSION_1_3:
         raise Failure("The Vulkan loader is older than 1.3. Update your graphics driver.")
-    flags, chain = 0, None
-    layers: list[str] = []
+    flags = 0
     offered = [each.extensionName for each in vk.vkEnumerateInstanceExtensionProperties(None)]
     if "VK_KHR_portability_enumeration" in offered:
         extensions = [*extensions, "VK_KHR_portability_enumeration"]
         flags = vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
+    layers: list[str] = []
+    chain = None
     installed = [each.layerName for each in vk.vkEnumerateInstanceLayerProperties()]
     if __debug__ and VALIDATION_LAYER in installed:
         layers = [VALIDATION_LAYER]
@@ -120,7 +121,8 @@ def choose_device(
         properties = vk.vkGetPhysicalDeviceProperties(physical)
         name, flaw = properties.deviceName, judge(physical)
         listing += f"\n  {index}: {name}: {flaw or 'suitable'}"
-        if not flaw and (int(wanted) == index if by_index else wanted.lower() in name.lower()):
+        matches = int(wanted) == index if by_index else wanted.lower() in name.lower()
+        if matches and not flaw:
             rank = list(DEVICE_TYPES).index(properties.deviceType), -properties.apiVersion
             candidates.append((rank, index, name, physical))
     if not candidates:
@@ -170,10 +172,10 @@ def check_bytes(gpu: Gpu, size: int) -> None:
             )
 
 
-def find_memory_type(gpu: Gpu, needs: vk.VkMemoryRequirements, wishes: list[int]) -> int:
-    """Return an allowed memory type with the flags of the first wish that can be met."""
+def find_memory_type(gpu: Gpu, needs: vk.VkMemoryRequirements, preferences: list[int]) -> int:
+    """Return an allowed memory type. `preferences` lists acceptable flags, the best first."""
     memory = vk.vkGetPhysicalDeviceMemoryProperties(gpu.physical)
-    for flags in wishes:
+    for flags in preferences:
         for index, kind in enumerate(memory.memoryTypes[: memory.memoryTypeCount]):
             allowed = needs.memoryTypeBits & (1 << index)
             fits = needs.size <= memory.memoryHeaps[kind.heapIndex].size
@@ -183,10 +185,10 @@ def find_memory_type(gpu: Gpu, needs: vk.VkMemoryRequirements, wishes: list[int]
 
 
 def allocate_memory(
-    stack: ExitStack, gpu: Gpu, needs: vk.VkMemoryRequirements, wishes: list[int]
+    stack: ExitStack, gpu: Gpu, needs: vk.VkMemoryRequirements, preferences: list[int]
 ) -> vk.VkDeviceMemory:
     check_bytes(gpu, needs.size)
-    index = find_memory_type(gpu, needs, wishes)
+    index = find_memory_type(gpu, needs, preferences)
     info = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=index)
     memory = vk.vkAllocateMemory(gpu.device, info, None)
     stack.callback(vk.vkFreeMemory, gpu.device, memory, None)
@@ -205,62 +207,12 @@ def create_buffer(stack: ExitStack, gpu: Gpu, size: int, usage: int) -> Buffer:
     buffer = vk.vkCreateBuffer(gpu.device, vk.VkBufferCreateInfo(size=size, usage=usage), None)
     stack.callback(vk.vkDestroyBuffer, gpu.device, buffer, None)
     needs = vk.vkGetBufferMemoryRequirements(gpu.device, buffer)
-    shared = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-    cached = shared | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT  # much faster for Python to read
-    memory = allocate_memory(stack, gpu, needs, [cached, shared])
+    coherent = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+    cached = coherent | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT  # much faster for Python to read
+    memory = allocate_memory(stack, gpu, needs, [cached, coherent])
     vk.vkBindBufferMemory(gpu.device, buffer, memory, memoryOffset=0)
     mapped = vk.vkMapMemory(gpu.device, memory, offset=0, size=size, flags=0)
     return Buffer(buffer, np.frombuffer(mapped, np.uint8))
-
-
-def create_set_layout(
-    stack: ExitStack, gpu: Gpu, kinds: list[int], stages: int
-) -> vk.VkDescriptorSetLayout:
-    bindings = [
-        vk.VkDescriptorSetLayoutBinding(
-            binding=index, descriptorType=kind, descriptorCount=1, stageFlags=stages
-        )
-        for index, kind in enumerate(kinds)
-    ]
-    info = vk.VkDescriptorSetLayoutCreateInfo(pBindings=bindings)
-    set_layout = vk.vkCreateDescriptorSetLayout(gpu.device, info, None)
-    stack.callback(vk.vkDestroyDescriptorSetLayout, gpu.device, set_layout, None)
-    return set_layout
-
-
-def create_set(
-    stack: ExitStack, gpu: Gpu, set_layout: vk.VkDescriptorSetLayout, kinds: list[int]
-) -> vk.VkDescriptorSet:
-    sizes = [vk.VkDescriptorPoolSize(type=kind, descriptorCount=1) for kind in kinds]
-    pool_info = vk.VkDescriptorPoolCreateInfo(maxSets=1, pPoolSizes=sizes)
-    pool = vk.vkCreateDescriptorPool(gpu.device, pool_info, None)
-    stack.callback(vk.vkDestroyDescriptorPool, gpu.device, pool, None)  # frees the set too
-    info = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=[set_layout])
-    return vk.vkAllocateDescriptorSets(gpu.device, info)[0]
-
-
-def write_set(
-    gpu: Gpu, descriptors: vk.VkDescriptorSet, binding: int, kind: int, **resource: Struct
-) -> None:
-    write = vk.VkWriteDescriptorSet(
-        dstSet=descriptors, dstBinding=binding, descriptorType=kind, **resource
-    )
-    vk.vkUpdateDescriptorSets(gpu.device, pDescriptorWrites=[write])
-
-
-def create_pipeline_layout(stack: ExitStack, gpu: Gpu, **inputs: Struct) -> vk.VkPipelineLayout:
-    layout = vk.vkCreatePipelineLayout(gpu.device, vk.VkPipelineLayoutCreateInfo(**inputs), None)
-    stack.callback(vk.vkDestroyPipelineLayout, gpu.device, layout, None)
-    return layout
-
-
-def create_shader_stage(
-    stack: ExitStack, gpu: Gpu, stage: int, code: bytes
-) -> vk.VkPipelineShaderStageCreateInfo:
-    info = vk.VkShaderModuleCreateInfo(codeSize=len(code), pCode=code)
-    module = vk.vkCreateShaderModule(gpu.device, info, None)
-    stack.callback(vk.vkDestroyShaderModule, gpu.device, module, None)
-    return vk.VkPipelineShaderStageCreateInfo(stage=stage, module=module, pName="main")
 
 
 def create_command_buffer(stack: ExitStack, gpu: Gpu) -> vk.VkCommandBuffer:
@@ -342,6 +294,56 @@ def buffer_barrier(
         size=vk.VK_WHOLE_SIZE,
     )
     vk.vkCmdPipelineBarrier2(commands, vk.VkDependencyInfo(pBufferMemoryBarriers=[barrier]))
+
+
+def create_set_layout(
+    stack: ExitStack, gpu: Gpu, kinds: list[int], stages: int
+) -> vk.VkDescriptorSetLayout:
+    bindings = [
+        vk.VkDescriptorSetLayoutBinding(
+            binding=index, descriptorType=kind, descriptorCount=1, stageFlags=stages
+        )
+        for index, kind in enumerate(kinds)
+    ]
+    info = vk.VkDescriptorSetLayoutCreateInfo(pBindings=bindings)
+    set_layout = vk.vkCreateDescriptorSetLayout(gpu.device, info, None)
+    stack.callback(vk.vkDestroyDescriptorSetLayout, gpu.device, set_layout, None)
+    return set_layout
+
+
+def create_set(
+    stack: ExitStack, gpu: Gpu, set_layout: vk.VkDescriptorSetLayout, kinds: list[int]
+) -> vk.VkDescriptorSet:
+    sizes = [vk.VkDescriptorPoolSize(type=kind, descriptorCount=1) for kind in kinds]
+    pool_info = vk.VkDescriptorPoolCreateInfo(maxSets=1, pPoolSizes=sizes)
+    pool = vk.vkCreateDescriptorPool(gpu.device, pool_info, None)
+    stack.callback(vk.vkDestroyDescriptorPool, gpu.device, pool, None)  # frees the set too
+    info = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=[set_layout])
+    return vk.vkAllocateDescriptorSets(gpu.device, info)[0]
+
+
+def write_set(
+    gpu: Gpu, descriptors: vk.VkDescriptorSet, binding: int, kind: int, **resource: Struct
+) -> None:
+    write = vk.VkWriteDescriptorSet(
+        dstSet=descriptors, dstBinding=binding, descriptorType=kind, **resource
+    )
+    vk.vkUpdateDescriptorSets(gpu.device, pDescriptorWrites=[write])
+
+
+def create_pipeline_layout(stack: ExitStack, gpu: Gpu, **inputs: Struct) -> vk.VkPipelineLayout:
+    layout = vk.vkCreatePipelineLayout(gpu.device, vk.VkPipelineLayoutCreateInfo(**inputs), None)
+    stack.callback(vk.vkDestroyPipelineLayout, gpu.device, layout, None)
+    return layout
+
+
+def create_shader_stage(
+    stack: ExitStack, gpu: Gpu, stage: int, code: bytes
+) -> vk.VkPipelineShaderStageCreateInfo:
+    info = vk.VkShaderModuleCreateInfo(codeSize=len(code), pCode=code)
+    module = vk.vkCreateShaderModule(gpu.device, info, None)
+    stack.callback(vk.vkDestroyShaderModule, gpu.device, module, None)
+    return vk.VkPipelineShaderStageCreateInfo(stage=stage, module=module, pName="main")
 
 
 Size = tuple[int, int]  # width, height

@@ -16,7 +16,9 @@ class Addressed:
     address: int  # where shaders find it; it means nothing to Python
 
 
-def create_addressed(stack: ExitStack, gpu: Gpu, size: int, usage: int, *wishes: int) -> Addressed:
+def create_addressed(
+    stack: ExitStack, gpu: Gpu, size: int, usage: int, *preferences: int
+) -> Addressed:
     check_bytes(gpu, size)
     info = vk.VkBufferCreateInfo(size=size, usage=usage)
     info.usage |= vk.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
@@ -26,7 +28,7 @@ def create_addressed(stack: ExitStack, gpu: Gpu, size: int, usage: int, *wishes:
     memory_info = vk.VkMemoryAllocateInfo(
         pNext=vk.VkMemoryAllocateFlagsInfo(flags=vk.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT),
         allocationSize=needs.size,
-        memoryTypeIndex=find_memory_type(gpu, needs, list(wishes)),
+        memoryTypeIndex=find_memory_type(gpu, needs, list(preferences)),
     )
     memory = vk.vkAllocateMemory(gpu.device, memory_info, None)
     stack.callback(vk.vkFreeMemory, gpu.device, memory, None)

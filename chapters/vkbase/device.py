@@ -54,7 +54,8 @@ def choose_device(
         properties = vk.vkGetPhysicalDeviceProperties(physical)
         name, flaw = properties.deviceName, judge(physical)
         listing += f"\n  {index}: {name}: {flaw or 'suitable'}"
-        if not flaw and (int(wanted) == index if by_index else wanted.lower() in name.lower()):
+        matches = int(wanted) == index if by_index else wanted.lower() in name.lower()
+        if matches and not flaw:
             rank = list(DEVICE_TYPES).index(properties.deviceType), -properties.apiVersion
             candidates.append((rank, index, name, physical))
     if not candidates:

@@ -36,12 +36,13 @@ def create_messenger(stack: ExitStack, instance: vk.VkInstance) -> None:
 def create_instance(stack: ExitStack, extensions: list[str]) -> vk.VkInstance:
     if vk.vkEnumerateInstanceVersion() < vk.VK_API_VERSION_1_3:
         raise Failure("The Vulkan loader is older than 1.3. Update your graphics driver.")
-    flags, chain = 0, None
-    layers: list[str] = []
+    flags = 0
     offered = [each.extensionName for each in vk.vkEnumerateInstanceExtensionProperties(None)]
     if "VK_KHR_portability_enumeration" in offered:
         extensions = [*extensions, "VK_KHR_portability_enumeration"]
         flags = vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR
+    layers: list[str] = []
+    chain = None
     installed = [each.layerName for each in vk.vkEnumerateInstanceLayerProperties()]
     if __debug__ and VALIDATION_LAYER in installed:
         layers = [VALIDATION_LAYER]

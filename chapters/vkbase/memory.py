@@ -20,10 +20,10 @@ def check_bytes(gpu: Gpu, size: int) -> None:
             )
 
 
-def find_memory_type(gpu: Gpu, needs: vk.VkMemoryRequirements, wishes: list[int]) -> int:
-    """Return an allowed memory type with the flags of the first wish that can be met."""
+def find_memory_type(gpu: Gpu, needs: vk.VkMemoryRequirements, preferences: list[int]) -> int:
+    """Return an allowed memory type. `preferences` lists acceptable flags, the best first."""
     memory = vk.vkGetPhysicalDeviceMemoryProperties(gpu.physical)
-    for flags in wishes:
+    for flags in preferences:
         for index, kind in enumerate(memory.memoryTypes[: memory.memoryTypeCount]):
             allowed = needs.memoryTypeBits & (1 << index)
             fits = needs.size <= memory.memoryHeaps[kind.heapIndex].size
@@ -33,10 +33,10 @@ def find_memory_type(gpu: Gpu, needs: vk.VkMemoryRequirements, wishes: list[int]
 
 
 def allocate_memory(
-    stack: ExitStack, gpu: Gpu, needs: vk.VkMemoryRequirements, wishes: list[int]
+    stack: ExitStack, gpu: Gpu, needs: vk.VkMemoryRequirements, preferences: list[int]
 ) -> vk.VkDeviceMemory:
     check_bytes(gpu, needs.size)
-    index = find_memory_type(gpu, needs, wishes)
+    index = find_memory_type(gpu, needs, preferences)
     info = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=index)
     memory = vk.vkAllocateMemory(gpu.device, info, None)
     stack.callback(vk.vkFreeMemory, gpu.device, memory, None)
@@ -55,9 +55,9 @@ def create_buffer(stack: ExitStack, gpu: Gpu, size: int, usage: int) -> Buffer:
     buffer = vk.vkCreateBuffer(gpu.device, vk.VkBufferCreateInfo(size=size, usage=usage), None)
     stack.callback(vk.vkDestroyBuffer, gpu.device, buffer, None)
     needs = vk.vkGetBufferMemoryRequirements(gpu.device, buffer)
-    shared = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-    cached = shared | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT  # much faster for Python to read
-    memory = allocate_memory(stack, gpu, needs, [cached, shared])
+    coherent = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+    cached = coherent | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT  # much faster for Python to read
+    memory = allocate_memory(stack, gpu, needs, [cached, coherent])
     vk.vkBindBufferMemory(gpu.device, buffer, memory, memoryOffset=0)
     mapped = vk.vkMapMemory(gpu.device, memory, offset=0, size=size, flags=0)
     return Buffer(buffer, np.frombuffer(mapped, np.uint8))
