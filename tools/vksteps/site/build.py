@@ -9,7 +9,7 @@ from vksteps.book import Book, BookError, Chapter
 from vksteps.paths import CACHE, find_program
 from vksteps.remedies import remedy
 from vksteps.runs.drivers import bundled_driver, is_cpu, observe
-from vksteps.site import reference
+from vksteps.site import glossary, reference
 from vksteps.site.contents import Part, arrange
 from vksteps.site.editions import Edition
 from vksteps.site.frames import framed
@@ -37,6 +37,10 @@ def build_site(
     gatherer = Gatherer(book, templates, memo)
     prose = gatherer.prose_pages()
     chapters = gatherer.chapters(only or book.chapters, cache)
+    sources = glossary.load_terms(book, templates, memo)
+    terms = [term for source in sources.values() for term in source.terms]
+    if "glossary" in prose:
+        prose["glossary"] = glossary.glossary_page(prose["glossary"], terms)
     written = [*prose.values(), *(chapter.page for chapter in chapters)]
 
     front = prose.pop("index", Page("index.html", "vksteps"))
@@ -57,8 +61,12 @@ def build_site(
     write_site(out, files, prune=not gatherer.problems)  # a broken chapter keeps its last page
 
     judged = [chapter.page for chapter in chapters] if only else written
+    folders = {chapter.folder for chapter in only}
+    own_terms = [each for path, each in sources.items() if not only or path.parent in folders]
+    judged = judged + [source.page for source in own_terms]
     left_out = {each.slug for each in book.chapters} - {each.slug for each in chapters}
     problems = gatherer.problems + [problem for page in judged for problem in page.problems]
+    problems += glossary.clashes(list(sources.values()), own_terms)
     problems += _dead_links(judged, [front, *written, *tools], set(files), left_out)
     if surprises := [surprise for page in judged for surprise in page.surprises]:
         problems += _problems_among(surprises)
