@@ -42,6 +42,7 @@ class Page:
     names: set[str] = field(default_factory=set)  # the Vulkan names in its prose
     files: dict[str, bytes] = field(default_factory=dict)  # its pictures
     problems: list[str] = field(default_factory=list)
+    precedes: int | None = None  # for a page between chapters, the number of the next
     # A chapter's page has these too.
     surprises: list[str] = field(default_factory=list)  # runs that did not go as the text says
     number: int | None = None
