@@ -41,7 +41,7 @@ def test_every_step_runs_without_a_message(chapter, run_cache):
     assert_clean(whole, "the chapter")
     (instance,) = [call for call in whole.calls if call.name == "vkCreateInstance"]
     assert "VK_LAYER_KHRONOS_validation" in instance.args["pCreateInfo"]["ppEnabledLayerNames"]
-    assert 3 <= len(steps) <= 16
+    assert 3 <= len(steps) <= 20
 
 
 @each_chapter

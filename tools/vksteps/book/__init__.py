@@ -52,6 +52,7 @@ class Chapter:
     part: Part | None  # a starter is in none
     base: Chapter | None = field(repr=False)  # whose code it starts from
     after: tuple[Chapter, ...] = field(default=(), repr=False)  # other chapters whose ideas it uses
+    primer: str = ""  # the page of site/pages that stands just before it
     vkbase: bool = False
     window: bool = False  # it opens one, unless it is given --output
     options: tuple[str, ...] = ()  # of the finished script

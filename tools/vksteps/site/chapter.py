@@ -18,7 +18,8 @@ from vksteps.site.objects import Kind
 from vksteps.site.page import Heading, Page
 from vksteps.site.prose import Place, Prose, Section, line_of
 from vksteps.site.templates import Templates
-from vksteps.site.transcript import passages
+from vksteps.site.transcript import Passage, passages, same_output, same_picture
+from vksteps.steps.wrong import Wrong, read_wrongs
 
 _ENDING = {
     "objects": "The objects so far",
@@ -42,9 +43,20 @@ class VariationView:
     html: Markup
 
 
+@dataclass(frozen=True)
+class Side:
+    """What is shown of one run of a `wrong` block."""
+
+    status: int
+    picture: Picture | None
+    passages: list[Passage]
+
+
 def programs_of(chapter: Chapter, code: ChapterCode) -> dict[str, Program]:
     """What has to be run for this page, by the anchor that shows it."""
     programs = {f"step-{step.number}": step.program for step in code.steps}
+    for wrong in read_wrongs(chapter, list(programs.values())):
+        programs |= {f"wrong-{wrong.line}": wrong.program, f"right-{wrong.line}": wrong.right}
     for variation in (*load_exercises(chapter), load_experiment(chapter)):
         if variation and (isinstance(variation, Experiment) or _shows_output(variation)):
             programs[f"exercise-{variation.name}"] = variation.program
@@ -64,6 +76,8 @@ class ChapterPage:
         self._taken = {*_ENDING, *runs, "questions", "content", "nav"}
         self.prose = self._read(chapter.page, chapter.source)
         self._waiting, self._keep = iter(code.steps), cache(self.prose.keep)
+        wrongs = read_wrongs(chapter, [step.program for step in code.steps])
+        self._wrongs = {wrong.line: wrong for wrong in wrongs}
 
     def render(self, objects: Kind, earlier: Kind) -> Page:
         page, prose = self.page, self.prose
@@ -121,21 +135,57 @@ class ChapterPage:
             unplaced.append(self._step_output(code, token))
             return html + code.patch
 
-        html = self.prose.render(section.tokens, {"step": step, "output": place_output})
+        def wrong(token: Token) -> Markup:
+            return place_output() + self._contrast(self._wrongs[line_of(token)], token)
+
+        blocks = {"step": step, "output": place_output, "wrong": wrong}
+        html = self.prose.render(section.tokens, blocks)
         return self.prose.headed(section, html + place_output(), shown[0].number if shown else None)
 
     def _step_output(self, step: StepCode, token: Token) -> Markup:
         run = self.runs[f"step-{step.number}"]
-        remark = ""
-        if run.status or run.messages:
-            where = self.prose.where(line_of(token))
-            ending = "".join(f"\n    {each}" for each in run.output.splitlines()[-6:])
-            self.page.surprises.append(f"{where}: step {step.number} does not run cleanly:{ending}")
-            remark = _FAILED
+        remark = self._expect_clean(run, f"step {step.number}", token)
         words = ["vksteps", "run", self.chapter.slug[:2], "--step", str(step.number)]
         if run.args:  # a reader who types along has to give them too
             words += ["--", *run.args]
         return self._output(words, run, step.number - 1, step.title, remark)
+
+    def _expect_clean(self, run: Run, what: str, token: Token) -> str:
+        """The remark that the run needs, if any."""
+        if not (run.status or run.messages):
+            return ""
+        ending = "".join(f"\n    {each}" for each in run.output.splitlines()[-6:])
+        self._surprise(token, f"{what} does not run cleanly:{ending}")
+        return _FAILED
+
+    def _surprise(self, token: Token, what: str) -> None:
+        self.page.surprises.append(f"{self.prose.where(line_of(token))}: {what}")
+
+    def _contrast(self, block: Wrong, token: Token) -> Markup:
+        """Pictures where they differ; output where they do not, or where a side went badly."""
+        wrong, right = self.runs[f"wrong-{block.line}"], self.runs[f"right-{block.line}"]
+        remark = self._expect_clean(right, "the right side", token)
+        drawn = not same_picture(wrong, right)
+        if not wrong.ran:
+            self._surprise(token, "the wrong side needs a CPU driver")
+            remark = _NOT_RUN
+        elif not drawn and same_output(wrong, right):
+            self._surprise(token, "the wrong side comes out like the right one, timings apart")
+            remark = "On the machine that built this page, the two came out alike."
+
+        def side(run: Run, other: Run) -> Side:
+            picture = self._picture(run) if drawn else None
+            speaks = not picture or run.status or run.messages
+            return Side(run.status, picture, list(passages(run, other)) if speaks else [])
+
+        return self.templates.render(
+            "contrast.html",
+            block=block,
+            wrong=side(wrong, right),
+            right=side(right, wrong),
+            caption=self.prose.title_of(token),
+            remark=remark,
+        )
 
     def _output(self, command: list[str], run: Run, after: int, title: str, remark: str) -> Markup:
         """What the reader has seen already, in step `after`, is shown small."""

@@ -18,11 +18,14 @@ class Part:
 
 
 def arrange(prose: dict[str, Page], chapters: list[Page]) -> list[Part]:
-    """A page of site/pages that is not listed above comes last."""
+    """A page of site/pages that is neither listed above nor a chapter's primer comes last."""
     parts = [Part("", "Start here", [prose[name] for name in OPENING if name in prose])]
-    for part, pages in groupby(chapters, key=lambda page: page.part):
+    main = [*(page for page in prose.values() if page.precedes), *chapters]
+    main.sort(key=lambda page: page.precedes or page.number or 0)
+    for part, pages in groupby(main, key=lambda page: page.part):
         assert part
         parts.append(Part(f"Part {NUMERALS[part.number - 1]}", part.title, list(pages)))
     names = [name for name in dict.fromkeys([*APPENDICES, *prose]) if name not in OPENING]
-    parts.append(Part("", "Appendices", [prose[name] for name in names if name in prose]))
+    others = [prose[name] for name in names if name in prose and not prose[name].precedes]
+    parts.append(Part("", "Appendices", others))
     return [part for part in parts if part.pages]

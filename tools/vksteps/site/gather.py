@@ -15,7 +15,7 @@ from vksteps.site.code import ChapterCode, render_code
 from vksteps.site.memo import Memo, digest_files
 from vksteps.site.objects import Kind, object_tree
 from vksteps.site.page import Page
-from vksteps.site.prose import Place, Prose
+from vksteps.site.prose import SHARED, Place, Prose
 from vksteps.site.templates import Templates
 
 _PREVIOUS = "previous"
@@ -43,15 +43,19 @@ class Gatherer:
         self.book, self.templates, self.memo = book, templates, memo
         self.problems: list[str] = []
         self.manifest = digest_files(book.root.glob("chapters/*.toml"))
+        self.shared_figures = digest_files((book.root / SHARED / "figures").rglob("*"))
 
     def prose_pages(self) -> dict[str, Page]:
-        folder = self.book.root / "site" / "pages"
+        folder = self.book.root / SHARED
         figures = digest_files(path for path in folder.rglob("*") if path.suffix != ".md")
         pages = {}
         for path in sorted(folder.glob("[!.#]*.md")):
             with self._tolerant():
                 inputs, make = (path.read_bytes(), figures), partial(self._prose_page, path)
                 pages[path.stem] = self.memo.get(f"page-{path.stem}", inputs, make)
+        for chapter in self.book.chapters:
+            if primer := pages.get(chapter.primer):
+                primer.precedes, primer.part = chapter.number, chapter.part
         return pages
 
     def chapters(self, chapters: Sequence[Chapter], cache: Path | None) -> list[BuiltChapter]:
@@ -67,7 +71,7 @@ class Gatherer:
         runs = iter(run_all(programs, cache, _show_progress))
         for plan in plans:
             own = {name: next(runs) for name in plan.programs}
-            inputs = plan.inputs, list(own.values())
+            inputs = plan.inputs, self.shared_figures, list(own.values())
             with self._tolerant():
                 make = partial(self._chapter_page, plan, own)
                 page = self.memo.get(f"{plan.chapter.slug}-page", inputs, make)

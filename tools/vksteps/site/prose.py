@@ -18,6 +18,7 @@ from vksteps.site.templates import Templates
 
 Fences = Mapping[str, Callable[[Token], str]]
 
+SHARED = Path("site", "pages")  # where an address that opens with `/` leads
 _NAME_OR_FAMILY = re.compile(rf"{NAME.pattern}(?:{WILDCARD}\w*)*")
 _OPTION = re.compile(r"--[\w-]+( \S{1,12})?")
 _BOX_LABELS = {"note": "Note", "trouble": "If you see"}
@@ -34,7 +35,7 @@ class Section:
 @dataclass(frozen=True)
 class Place:
     root: Path  # of the book
-    folder: Path  # holds all of the page's figures; the cache watches no other
+    folder: Path  # holds the page's own figures; the cache watches only it and the shared ones
     path: Path
 
 
@@ -73,10 +74,11 @@ class Prose:
 
     def questions(self) -> list[tuple[Markup, Markup]]:
         """Each question with its answer."""
-        return [
-            (self._inline(self._box_title(token)), self.render(answer))
-            for token, answer in self._questions
-        ]
+        return [(self.title_of(token), self.render(answer)) for token, answer in self._questions]
+
+    def title_of(self, token: Token) -> Markup:
+        """What follows the kind on the first line of a box or a block."""
+        return self._inline(self._box_title(token))
 
     def headed(self, section: Section, html: Markup, step: int | None = None) -> Markup:
         """The section's HTML under its heading, which joins the page's contents."""
@@ -132,8 +134,8 @@ class Prose:
                 yield token
 
     def _code(self, token: Token) -> str:
-        if _kind(token) in ("step", "edit", "output"):
-            self.complain(line_of(token), f"an `{_kind(token)}` block has no meaning here")
+        if _kind(token) in ("step", "edit", "output", "wrong"):
+            self.complain(line_of(token), f"this `{_kind(token)}` block has no meaning here")
         self._link_names(token.content, token)
         lines = self.templates.colours.lines(token.content, _kind(token) or "text")
         return str(self.templates.blocks.snippet(lines))
@@ -201,12 +203,17 @@ class Prose:
     def _figure(self, image: Token, inline: Token) -> str:
         source = unquote(str(image.attrs["src"]))
         caption = self._inline(inline, image.children or [_raw("")])
-        path = self.place.path.parent / source
+        folder, path = self.place.folder, self.place.path.parent / source
+        if source.startswith("/"):
+            folder, path = (
+                self.place.root / SHARED / "figures",
+                self.place.root / SHARED / source[1:],
+            )
         try:
             if not path.is_file():
                 raise ValueError("does not exist")
-            if not path.resolve().is_relative_to(self.place.folder.resolve()):
-                raise ValueError(f"is outside {self.place.folder.name}/; copy it there")
+            if not path.resolve().is_relative_to(folder.resolve()):
+                raise ValueError(f"is outside {folder.name}/; copy it there")
             if path.suffix != ".svg":
                 return str(self.templates.blocks.picture(self.keep(path), caption))
             prefix = f"{self.place.path.stem}-{line_of(inline)}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, takewhile
+import re
 
 from vksteps.runs import Run
 
@@ -10,12 +11,28 @@ REPEATED_FROM = 12  # lines in a row that the run before printed too
 MOST_MESSAGES = 2  # of any more, the first is the cause and the rest are its echoes
 MOST_LINES, SHOWN_LINES = 40, 24
 _MESSAGE = "Validation: "
+_TIMING = re.compile(r"\d[\d,.]* ?(?:[nµum]?s|[KMG]i?B/s|times as)\b")
 
 
 @dataclass(frozen=True)
 class Passage:
     lines: list[tuple[str, str]]  # each with its CSS class: "alarm", "seen" or none
     summary: str = ""  # stands for the lines, if they are folded
+
+
+def same_picture(one: Run, other: Run) -> bool:
+    if one.picture and other.picture:
+        return one.picture.read_bytes() == other.picture.read_bytes()
+    return one.picture == other.picture
+
+
+def same_output(one: Run, other: Run) -> bool:
+    """Apart from timings, which differ from run to run."""
+    return (one.status, _timeless(one)) == (other.status, _timeless(other))
+
+
+def _timeless(run: Run) -> list[str]:
+    return _TIMING.sub("", run.output).split()
 
 
 def passages(run: Run, earlier: Run | None) -> Iterator[Passage]:

@@ -7,7 +7,7 @@ selectors, by which `claims` gives each change its step. `imports` and `render` 
 from dataclasses import dataclass
 
 from vksteps.book import SCRIPT, BookError, Chapter, Files, Program
-from vksteps.steps.blocks import Block, read_blocks
+from vksteps.steps.blocks import read_blocks
 from vksteps.steps.claims import Claims
 from vksteps.steps.imports import FORMAT, PRUNE_IMPORTS, Imports, on_offer, ruff
 from vksteps.steps.merge import merge
@@ -49,7 +49,9 @@ def derive_steps(chapter: Chapter) -> list[Step]:
     versions = {}
     for name, block in drafts.items():
         shaders = shaders_at(chapter, claims.shaders, block.number)
-        versions[name] = _apply_for_now({SCRIPT: scripts[name], **shaders}, block)
+        versions[name] = {SCRIPT: scripts[name], **shaders}
+        for change in block.for_now:
+            versions[name] = change.apply(versions[name], block.number)
     scripts = ruff(PRUNE_IMPORTS, {name: files[SCRIPT] for name, files in versions.items()})
     unfinished = [files | {SCRIPT: scripts[name]} for name, files in versions.items()]
 
@@ -72,15 +74,3 @@ def find_step(chapter: Chapter, number: int) -> Step:
     if not 1 <= number <= len(steps):
         raise BookError(f"Chapter {chapter.slug} has steps 1 to {len(steps)}, and no {number}.")
     return steps[number - 1]
-
-
-def _apply_for_now(files: dict[str, str], block: Block) -> dict[str, str]:
-    for change in block.for_now:
-        text = files.get(change.path, "")
-        if (count := text.count(change.old)) != 1:
-            raise BookError(
-                f"{change.where}: `{change.old}` must occur once in step {block.number}'s "
-                f"{change.path}, and occurs {count} times"
-            )
-        files[change.path] = text.replace(change.old, change.new)
-    return files

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 import re
 import shlex
 
-from vksteps.book import SCRIPT, BookError, Chapter, fences
+from vksteps.book import SCRIPT, BookError, Chapter, Files, fences
 
 DEMO = "-"
+REPLACEMENT = r"(\S+): (.+?) =>(?: (.*))?"
 FORMS = (
     "`main.py NAME`, `main.py NAME: TEXT`, `main.py -`, `main.py - NAME: TEXT`, `shaders/FILE`, "
     "`run ARGS`, `for-now [LABEL] FILE: OLD => NEW` or `end LABEL`"
@@ -28,12 +29,27 @@ class Selector:
 
 
 @dataclass(frozen=True)
-class ForNow:
+class Replacement:
     where: str
-    label: str  # with one, it lasts until the step that ends it; with none, for one step
     path: str
     old: str
     new: str
+    label: str = ""  # a `for-now` with one lasts until the step that ends it
+
+    @classmethod
+    def read(cls, match: re.Match[str], where: str, label: str = "") -> "Replacement":
+        """From a match that ends with REPLACEMENT."""
+        *_, path, old, new = match.groups("")
+        return cls(where, path, _unescape(old), _unescape(new), label)
+
+    def apply(self, files: Files, step: int) -> dict[str, str]:
+        text = files.get(self.path, "")
+        if (count := text.count(self.old)) != 1:
+            raise BookError(
+                f"{self.where}: `{self.old}` must occur once in step {step}'s {self.path}, "
+                f"and occurs {count} times"
+            )
+        return {**files, self.path: text.replace(self.old, self.new)}
 
 
 @dataclass
@@ -42,7 +58,7 @@ class Block:
     title: str
     line: int
     selectors: list[Selector] = field(default_factory=list)
-    for_now: list[ForNow] = field(default_factory=list)  # with those that still last
+    for_now: list[Replacement] = field(default_factory=list)  # with those that still last
     args: tuple[str, ...] = ()
 
 
@@ -66,13 +82,9 @@ def read_blocks(chapter: Chapter) -> list[Block]:
 
 def _read_line(block: Block, line: str, where: str) -> None:
     if line.startswith("run "):
-        try:
-            block.args += tuple(shlex.split(line)[1:])
-        except ValueError as error:
-            raise BookError(f"{where}: {error} in `{line}`") from None
-    elif match := re.fullmatch(r"for-now (?:([\w-]+) )?(\S+): (.+?) =>(?: (.*))?", line):
-        label, path, old, new = match.groups("")
-        block.for_now.append(ForNow(where, label, path, _unescape(old), _unescape(new)))
+        block.args += read_arguments(line, where)
+    elif match := re.fullmatch(rf"for-now (?:([\w-]+) )?{REPLACEMENT}", line):
+        block.for_now.append(Replacement.read(match, where, match[1] or ""))
     elif match := re.fullmatch(r"end ([\w-]+)", line):
         if all(change.label != match[1] for change in block.for_now):
             raise BookError(f"{where}: no `for-now {match[1]}` lasts until this step")
@@ -85,6 +97,14 @@ def _read_line(block: Block, line: str, where: str) -> None:
         block.selectors.append(Selector(block.number, where, line))
     else:
         raise BookError(f"{where}: `{line}` is not one of {FORMS}")
+
+
+def read_arguments(line: str, where: str) -> tuple[str, ...]:
+    """Those of a `run` line."""
+    try:
+        return tuple(shlex.split(line)[1:])
+    except ValueError as error:
+        raise BookError(f"{where}: {error} in `{line}`") from None
 
 
 def _unescape(text: str) -> str:
