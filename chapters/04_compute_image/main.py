@@ -398,14 +398,10 @@ def create_image(
     return Image(image, create_view(stack, gpu, image, format, part), size)
 
 
-def image_barrier(
-    commands: vk.VkCommandBuffer,
-    image: Image,
-    before: Use,
-    after: Use,
-    part: vk.VkImageSubresourceRange = COLOR,
-) -> None:
-    barrier = vk.VkImageMemoryBarrier2(
+def describe_barrier(
+    image: Image, before: Use, after: Use, part: vk.VkImageSubresourceRange = COLOR
+) -> vk.VkImageMemoryBarrier2:
+    return vk.VkImageMemoryBarrier2(
         srcStageMask=before.stage,
         srcAccessMask=before.access,
         oldLayout=before.layout,
@@ -415,6 +411,16 @@ def image_barrier(
         image=image.handle,
         subresourceRange=part,
     )
+
+
+def image_barrier(
+    commands: vk.VkCommandBuffer,
+    image: Image,
+    before: Use,
+    after: Use,
+    part: vk.VkImageSubresourceRange = COLOR,
+) -> None:
+    barrier = describe_barrier(image, before, after, part)
     vk.vkCmdPipelineBarrier2(commands, vk.VkDependencyInfo(pImageMemoryBarriers=[barrier]))
 
 
@@ -484,8 +490,8 @@ def outline(stack: ExitStack, gpu: Gpu, source: Image) -> Image:
     columns, rows = (math.ceil(side / 8) for side in source.size)  # workgroups of 8 by 8
     compute = vk.VK_PIPELINE_BIND_POINT_COMPUTE
     with run_commands(gpu) as commands:
-        image_barrier(commands, brightness, UNUSED, COMPUTE_WRITE)
-        image_barrier(commands, result, UNUSED, COMPUTE_WRITE)
+        barriers = [describe_barrier(each, UNUSED, COMPUTE_WRITE) for each in (brightness, result)]
+        vk.vkCmdPipelineBarrier2(commands, vk.VkDependencyInfo(pImageMemoryBarriers=barriers))
         vk.vkCmdBindDescriptorSets(
             commands, compute, layout, firstSet=0, pDescriptorSets=[descriptors]
         )

@@ -395,14 +395,10 @@ def create_image(
     return Image(image, create_view(stack, gpu, image, format, part), size)
 
 
-def image_barrier(
-    commands: vk.VkCommandBuffer,
-    image: Image,
-    before: Use,
-    after: Use,
-    part: vk.VkImageSubresourceRange = COLOR,
-) -> None:
-    barrier = vk.VkImageMemoryBarrier2(
+def describe_barrier(
+    image: Image, before: Use, after: Use, part: vk.VkImageSubresourceRange = COLOR
+) -> vk.VkImageMemoryBarrier2:
+    return vk.VkImageMemoryBarrier2(
         srcStageMask=before.stage,
         srcAccessMask=before.access,
         oldLayout=before.layout,
@@ -412,6 +408,16 @@ def image_barrier(
         image=image.handle,
         subresourceRange=part,
     )
+
+
+def image_barrier(
+    commands: vk.VkCommandBuffer,
+    image: Image,
+    before: Use,
+    after: Use,
+    part: vk.VkImageSubresourceRange = COLOR,
+) -> None:
+    barrier = describe_barrier(image, before, after, part)
     vk.vkCmdPipelineBarrier2(commands, vk.VkDependencyInfo(pImageMemoryBarriers=[barrier]))
 
 
