@@ -68,6 +68,30 @@ def test_a_stale_swapchain_is_rebuilt_again_and_again(run_chapter, faults):
     assert len(calls_to(run, "vkResetFences")) == len(calls_to(run, "vkQueueSubmit2"))
 
 
+def test_each_swapchain_takes_over_from_the_last_unless_the_window_had_no_pixels(run_chapter):
+    sizes = "sizes = iter([(200, 150), (90, 60), (0, 0), (200, 150), (90, 60)])\n"
+    edits = [
+        ("def run_window(", f"{sizes}def run_window("),
+        ("size = glfw.get_framebuffer_size(window)", "size = next(sizes)"),
+    ]
+    run = run_chapter("06", *SMALL, "--frames", 4, edits=edits)
+    assert_clean(run)
+    assert_torn_down(run)
+    made = calls_to(run, "vkCreateSwapchainKHR")
+    handed_over = [call.args["pCreateInfo"].get("oldSwapchain") for call in made]
+    assert handed_over == [None, made[0].result, None, made[2].result]
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"), [("VK_ERROR_OUT_OF_DEVICE_MEMORY", 1), ("SIGINT", 130)]
+)
+def test_a_handover_that_is_cut_short_leaks_neither_swapchain(run_chapter, fault, status):
+    faults = [f"vkQueuePresentKHR:2={SUBOPTIMAL}", f"vkCreateSwapchainKHR:2={fault}"]
+    run = run_chapter("06", *SMALL, **simulate("plain", *faults))
+    assert run.status == status and not run.messages, run.output
+    assert_torn_down(run)
+
+
 def test_an_acquire_that_times_out_is_tried_again(run_chapter):
     run = run_chapter("06", *SMALL, **simulate("plain", "vkAcquireNextImageKHR:2-5=VK_TIMEOUT"))
     assert_clean(run)

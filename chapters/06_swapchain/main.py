@@ -512,7 +512,7 @@ class Swapchain:
 
 
 def create_swapchain(
-    stack: ExitStack, gpu: Gpu, surface: vk.VkSurfaceKHR, wanted: Size
+    stack: ExitStack, gpu: Gpu, surface: vk.VkSurfaceKHR, wanted: Size, old: Swapchain | None = None
 ) -> Swapchain | None:
     offer = vk.vkGetPhysicalDeviceSurfaceCapabilitiesKHR(gpu.physical, surface)
     size, format = choose_size(offer, wanted), choose_format(gpu, surface)
@@ -530,6 +530,7 @@ def create_swapchain(
         compositeAlpha=offer.supportedCompositeAlpha & -offer.supportedCompositeAlpha,  # lowest bit
         presentMode=vk.VK_PRESENT_MODE_FIFO_KHR,
         clipped=True,
+        oldSwapchain=old.handle if old else None,
     )
     swapchain = vk.vkCreateSwapchainKHR(gpu.device, info, None)
     stack.callback(vk.vkDestroySwapchainKHR, gpu.device, swapchain, None)
@@ -624,8 +625,9 @@ def run_window(
         while presented != limit and not glfw.window_should_close(window):
             size = glfw.get_framebuffer_size(window)
             if swapchain is None or swapchain.stale or size != built_for:
-                swapchain_stack.close()
-                built_for, swapchain = size, create_swapchain(swapchain_stack, gpu, surface, size)
+                with swapchain_stack.pop_all():  # destroys the old one once the new one exists
+                    swapchain = create_swapchain(swapchain_stack, gpu, surface, size, swapchain)
+                built_for = size
             if swapchain is None or glfw.get_window_attrib(window, glfw.ICONIFIED):
                 glfw.wait_events_timeout(0.1)  # sleep while there is nothing to see
             elif draw_frame(gpu, swapchain, frames[presented % FRAMES_IN_FLIGHT], draw):

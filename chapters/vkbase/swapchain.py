@@ -42,7 +42,7 @@ class Swapchain:
 
 
 def create_swapchain(
-    stack: ExitStack, gpu: Gpu, surface: vk.VkSurfaceKHR, wanted: Size
+    stack: ExitStack, gpu: Gpu, surface: vk.VkSurfaceKHR, wanted: Size, old: Swapchain | None = None
 ) -> Swapchain | None:
     offer = vk.vkGetPhysicalDeviceSurfaceCapabilitiesKHR(gpu.physical, surface)
     size, format = choose_size(offer, wanted), choose_format(gpu, surface)
@@ -60,6 +60,7 @@ def create_swapchain(
         compositeAlpha=offer.supportedCompositeAlpha & -offer.supportedCompositeAlpha,  # lowest bit
         presentMode=vk.VK_PRESENT_MODE_FIFO_KHR,
         clipped=True,
+        oldSwapchain=old.handle if old else None,
     )
     swapchain = vk.vkCreateSwapchainKHR(gpu.device, info, None)
     stack.callback(vk.vkDestroySwapchainKHR, gpu.device, swapchain, None)

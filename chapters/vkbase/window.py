@@ -81,8 +81,9 @@ def run_window(
         while presented != limit and not glfw.window_should_close(window):
             size = glfw.get_framebuffer_size(window)
             if swapchain is None or swapchain.stale or size != built_for:
-                swapchain_stack.close()
-                built_for, swapchain = size, create_swapchain(swapchain_stack, gpu, surface, size)
+                with swapchain_stack.pop_all():  # destroys the old one once the new one exists
+                    swapchain = create_swapchain(swapchain_stack, gpu, surface, size, swapchain)
+                built_for = size
             if swapchain is None or glfw.get_window_attrib(window, glfw.ICONIFIED):
                 glfw.wait_events_timeout(0.1)  # sleep while there is nothing to see
             elif draw_frame(gpu, swapchain, frames[presented % FRAMES_IN_FLIGHT], draw):
