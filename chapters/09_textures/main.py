@@ -241,6 +241,15 @@ def create_sampler(stack: ExitStack, gpu: Gpu) -> vk.VkSampler:
 TEXTURE = vk.VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER
 
 
+def write_texture(
+    gpu: Gpu, descriptors: vk.VkDescriptorSet, sampler: vk.VkSampler, image: Image
+) -> None:
+    info = vk.VkDescriptorImageInfo(
+        sampler=sampler, imageView=image.view, imageLayout=SAMPLED.layout
+    )
+    write_set(gpu, descriptors, 0, TEXTURE, pImageInfo=[info])
+
+
 def create_texture_set(
     stack: ExitStack,
     gpu: Gpu,
@@ -249,10 +258,7 @@ def create_texture_set(
     image: Image,
 ) -> vk.VkDescriptorSet:
     descriptors = create_set(stack, gpu, set_layout, [TEXTURE])
-    info = vk.VkDescriptorImageInfo(
-        sampler=sampler, imageView=image.view, imageLayout=SAMPLED.layout
-    )
-    write_set(gpu, descriptors, 0, TEXTURE, pImageInfo=[info])
+    write_texture(gpu, descriptors, sampler, image)
     return descriptors
 
 

@@ -19,13 +19,13 @@ from vkbase.barriers import COLOR_WRITE
 from vkbase.camera import Orbit, follow_mouse, look_from, perspective
 from vkbase.descriptors import create_set, create_set_layout, write_set
 from vkbase.device import Gpu, choose_device, create_device, find_flaw, find_queue_families
-from vkbase.images import COLOR, Image, Size, create_image
+from vkbase.images import COLOR, Image, Size, create_view
 from vkbase.instance import create_instance
-from vkbase.memory import create_buffer
+from vkbase.memory import allocate_memory, create_buffer
 from vkbase.offscreen import Draw, check_size, draw_offscreen
 from vkbase.pipelines import create_pipeline_layout, create_shader_stage
 from vkbase.swapchain import SRGB_FORMATS, choose_format
-from vkbase.textures import TEXTURE, create_texture, create_texture_set
+from vkbase.textures import TEXTURE, create_texture, write_texture
 from vkbase.vertices import describe_attributes, upload
 from vkbase.window import FRAMES_IN_FLIGHT, create_surface, create_window, run_window
 from vksteps import support
@@ -122,6 +122,46 @@ def create_sampler(stack: ExitStack, gpu: Gpu, texture: models.Texture) -> vk.Vk
     sampler = vk.vkCreateSampler(gpu.device, info, None)
     stack.callback(vk.vkDestroySampler, gpu.device, sampler, None)
     return sampler
+
+
+def create_sets(
+    stack: ExitStack, gpu: Gpu, set_layout: vk.VkDescriptorSetLayout, kinds: list[int], count: int
+) -> list[vk.VkDescriptorSet]:
+    """Allocate several sets of one layout, all from one pool."""
+    sizes = [vk.VkDescriptorPoolSize(type=kind, descriptorCount=count) for kind in kinds]
+    pool_info = vk.VkDescriptorPoolCreateInfo(maxSets=count, pPoolSizes=sizes)
+    pool = vk.vkCreateDescriptorPool(gpu.device, pool_info, None)
+    stack.callback(vk.vkDestroyDescriptorPool, gpu.device, pool, None)  # frees the sets too
+    info = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=[set_layout] * count)
+    return list(vk.vkAllocateDescriptorSets(gpu.device, info))
+
+
+def create_image(
+    stack: ExitStack,
+    gpu: Gpu,
+    size: Size,
+    format: int,
+    usage: int,
+    part: vk.VkImageSubresourceRange = COLOR,
+    samples: int = vk.VK_SAMPLE_COUNT_1_BIT,
+) -> Image:
+    info = vk.VkImageCreateInfo(
+        imageType=vk.VK_IMAGE_TYPE_2D,
+        format=format,
+        extent=vk.VkExtent3D(*size, 1),
+        mipLevels=part.levelCount,
+        arrayLayers=part.layerCount,
+        samples=samples,
+        tiling=vk.VK_IMAGE_TILING_OPTIMAL,
+        usage=usage,
+    )
+    image = vk.vkCreateImage(gpu.device, info, None)
+    stack.callback(vk.vkDestroyImage, gpu.device, image, None)
+    needs = vk.vkGetImageMemoryRequirements(gpu.device, image)
+    lazy = vk.VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT  # only a transient image is allowed it
+    memory = allocate_memory(stack, gpu, needs, [lazy, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT])
+    vk.vkBindImageMemory(gpu.device, image, memory, memoryOffset=0)
+    return Image(image, create_view(stack, gpu, image, format, part), size)
 
 
 SAMPLES = vk.VK_SAMPLE_COUNT_4_BIT  # every device offers 1 and 4, for colour and for depth
@@ -227,18 +267,20 @@ def create_scene(
     camera_layout = create_set_layout(stack, gpu, [UNIFORM], STAGES)
     cameras = [create_camera(stack, gpu, camera_layout) for _ in range(FRAMES_IN_FLIGHT)]
     texture_layout = create_set_layout(stack, gpu, [TEXTURE], vk.VK_SHADER_STAGE_FRAGMENT_BIT)
-    textures = {}
+    texture_sets = create_sets(stack, gpu, texture_layout, [TEXTURE], len(model.textures))
+    textures = dict(zip(model.textures, texture_sets, strict=True))
     for texture in model.textures:
         image = create_texture(stack, gpu, texture.pixels)
         sampler = create_sampler(stack, gpu, texture)
-        textures[texture] = create_texture_set(stack, gpu, texture_layout, sampler, image)
+        write_texture(gpu, textures[texture], sampler, image)
     set_layouts = [camera_layout, texture_layout]
     ranges = [vk.VkPushConstantRange(stageFlags=STAGES, size=PUSH.itemsize)]
     layout = create_pipeline_layout(stack, gpu, pSetLayouts=set_layouts, pPushConstantRanges=ranges)
     pipeline = create_graphics_pipeline(stack, gpu, layout, format)
-    usage = vk.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
+    transient = vk.VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT  # nothing in it outlives the rendering
+    usage = vk.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT | transient
     fit_depth = create_attachment(stack, gpu, choose_depth_format(gpu), usage, DEPTH)
-    color_usage = vk.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT
+    color_usage = vk.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | transient
     fit_samples = create_attachment(stack, gpu, format, color_usage, COLOR)
 
     def draw(commands: vk.VkCommandBuffer, target: Image, slot: int) -> None:

@@ -1,4 +1,4 @@
-"""Descriptor sets and their layouts (chapter 03)."""
+"""Descriptor sets and their layouts (chapters 03 and 10)."""
 
 from contextlib import ExitStack
 
@@ -31,6 +31,18 @@ def create_set(
     stack.callback(vk.vkDestroyDescriptorPool, gpu.device, pool, None)  # frees the set too
     info = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=[set_layout])
     return vk.vkAllocateDescriptorSets(gpu.device, info)[0]
+
+
+def create_sets(
+    stack: ExitStack, gpu: Gpu, set_layout: vk.VkDescriptorSetLayout, kinds: list[int], count: int
+) -> list[vk.VkDescriptorSet]:
+    """Allocate several sets of one layout, all from one pool."""
+    sizes = [vk.VkDescriptorPoolSize(type=kind, descriptorCount=count) for kind in kinds]
+    pool_info = vk.VkDescriptorPoolCreateInfo(maxSets=count, pPoolSizes=sizes)
+    pool = vk.vkCreateDescriptorPool(gpu.device, pool_info, None)
+    stack.callback(vk.vkDestroyDescriptorPool, gpu.device, pool, None)  # frees the sets too
+    info = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=[set_layout] * count)
+    return list(vk.vkAllocateDescriptorSets(gpu.device, info))
 
 
 def write_set(

@@ -1,4 +1,4 @@
-"""Images, their views and barriers, and copies to and from them (chapter 04)."""
+"""Images, their views and barriers, and copies to and from them (chapters 04 and 10)."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -54,7 +54,8 @@ def create_image(
     image = vk.vkCreateImage(gpu.device, info, None)
     stack.callback(vk.vkDestroyImage, gpu.device, image, None)
     needs = vk.vkGetImageMemoryRequirements(gpu.device, image)
-    memory = allocate_memory(stack, gpu, needs, [vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT])
+    lazy = vk.VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT  # only a transient image is allowed it
+    memory = allocate_memory(stack, gpu, needs, [lazy, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT])
     vk.vkBindImageMemory(gpu.device, image, memory, memoryOffset=0)
     return Image(image, create_view(stack, gpu, image, format, part), size)
 
