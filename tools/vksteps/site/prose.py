@@ -14,13 +14,17 @@ from vksteps.book import markdown
 from vksteps.site.figures import Picture, inline_svg, load_picture
 from vksteps.site.page import Heading, Link, Page, plain_text
 from vksteps.site.registry import NAME, WILDCARD
-from vksteps.site.templates import Templates
+from vksteps.site.templates import STATIC, Templates
 
 Fences = Mapping[str, Callable[[Token], str]]
 
 SHARED = Path("site", "pages")  # where an address that opens with `/` leads
 _NAME_OR_FAMILY = re.compile(rf"{NAME.pattern}(?:{WILDCARD}\w*)*")
 _OPTION = re.compile(r"--[\w-]+( \S{1,12})?")
+_MOVABLE = Markup(
+    '<div class="movable" data-figure="{}">{}'
+    '<!--web--><script src="@/static/movable/kit.js" defer></script><!--/web--></div>'
+)
 _BOX_LABELS = {"note": "Note", "trouble": "If you see"}
 _FOLDED_BOXES = {"hint": "Hint", "solution": "Solution"}
 
@@ -204,11 +208,9 @@ class Prose:
         source = unquote(str(image.attrs["src"]))
         caption = self._inline(inline, image.children or [_raw("")])
         folder, path = self.place.folder, self.place.path.parent / source
+        shared = self.place.root / SHARED / "figures"
         if source.startswith("/"):
-            folder, path = (
-                self.place.root / SHARED / "figures",
-                self.place.root / SHARED / source[1:],
-            )
+            folder, path = shared, shared.parent / source[1:]
         try:
             if not path.is_file():
                 raise ValueError("does not exist")
@@ -221,6 +223,8 @@ class Prose:
         except (ValueError, OSError) as error:
             self.complain(line_of(inline), f"the figure {source} {error}")
             return ""
+        if path.parent == shared and (STATIC / "movable" / f"{path.stem}.js").is_file():
+            svg = _MOVABLE.format(path.stem, svg)
         return str(self.templates.blocks.drawing(svg, caption))
 
     def _find(self, text: str, token: Token) -> int:
