@@ -9,6 +9,8 @@ import pytest
 from reference import is_quad
 from scripts import compile_to_text
 from simulated import simulate
+from vksteps.runs import run_all
+from vksteps.steps import derive_steps
 
 HOST, HOST_READ = 0x4000, 0x2000
 
@@ -47,6 +49,15 @@ def test_a_refusal_lists_the_devices(run_chapter, chapter, devices, args, reason
     assert run.status == 1
     for line, reason in zip(run.output.splitlines(), reasons, strict=True):
         assert reason in line
+
+
+def test_the_gpu_changes_the_numbers_early_and_before_any_shader(book, run_cache):
+    steps = derive_steps(book.chapter("03"))
+    first = next(step for step in steps if "vkQueueSubmit2" in step.after["main.py"])
+    before, after = run_all([steps[first.number - 2].program, first.program], run_cache)
+    assert re.search(r"holds \[ *1 +2 +3 ", before.output) and "holds [7 7 7 " in after.output
+    assert list(first.after) == ["main.py"]
+    assert len(first.after["main.py"].splitlines()) <= 260
 
 
 @pytest.mark.parametrize("count", [1, 63, 65, 1009, 65535 * 64 + 1])  # the last needs the stride
