@@ -35,8 +35,8 @@ def build_site(
     memo = Memo((cache.parent if cache else CACHE) / "site")
     templates = Templates(memo.get("registry", (), load_registry))
     gatherer = Gatherer(book, templates, memo)
-    prose = gatherer.prose_pages()
     chapters = gatherer.chapters(only or book.chapters, cache)
+    prose = gatherer.prose_pages()
     sources = glossary.load_terms(book, templates, memo)
     terms = [term for source in sources.values() for term in source.terms]
     if "glossary" in prose:
