@@ -1,11 +1,19 @@
-"""What a page may hold besides prose and steps, in a small book."""
+"""What a page may hold besides prose and steps."""
 
 import re
 import zipfile
 
+from hypothesis import given
+from hypothesis import strategies as st
 import pytest
 from vksteps.book import BookError
+from vksteps.runs import run_all
 from vksteps.site import build_site
+from vksteps.site.chapter import timeline_program
+from vksteps.site.page import plain_text
+from vksteps.site.repeats import Repeat, fold
+from vksteps.site.timeline import Batch, Host, timeline_of
+from vksteps.steps import derive_steps
 
 SCRIPT = """from PIL import Image
 
@@ -86,3 +94,117 @@ def test_a_primer_stands_before_its_chapter(build, out):
     assert 'rel="prev" href="setup.html"' in (out / "ideas.html").read_text(encoding="utf-8")
     contents = zipfile.ZipFile(out / "vksteps.epub").read("nav.xhtml").decode()
     assert re.findall(r'href="p-(\w+)', contents) == ["setup", "ideas", "01_one"]
+
+
+def test_the_goal_is_shown_without_being_run(build):
+    goal = '"""It prints **4**, not <b>."""\nraise SystemExit\n'
+    html = build("", {"chapters/01_one/goal.py": goal}).partition('id="when-you-are-done"')[2]
+    assert "It prints <strong>4</strong>, not &lt;b&gt;." in html and "vksteps check 01" in html
+    with pytest.raises(BookError, match=r"goal\.py:2: VkNope is not a Vulkan name"):
+        build("", {"chapters/01_one/goal.py": '"""One\n`VkNope`."""\n'})
+
+
+FILLING = """from contextlib import ExitStack
+
+from vkbase.barriers import HOST_READ, TRANSFER_READ, TRANSFER_WRITE, buffer_barrier
+from vkbase.commands import run_commands
+from vkbase.device import choose_device, create_device, find_queue_families
+from vkbase.instance import create_instance
+from vkbase.memory import create_buffer
+import vulkan as vk
+
+
+def main(stack):
+    physical = choose_device(create_instance(stack, []), "", lambda each: None)
+    family = find_queue_families(physical, vk.VK_QUEUE_COMPUTE_BIT)[0]
+    features = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True)
+    gpu = create_device(stack, physical, family, [], features)
+    buffer = create_buffer(stack, gpu, 64, vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT).handle
+    with run_commands(gpu) as commands:
+        for offset in range(0, 64, 4):
+            vk.vkCmdFillBuffer(commands, buffer, offset, 4, 7)
+        buffer_barrier(commands, buffer, TRANSFER_WRITE, TRANSFER_READ)
+        buffer_barrier(commands, buffer, TRANSFER_WRITE, HOST_READ)
+
+
+with ExitStack() as stack:
+    main(stack)
+"""
+
+
+@pytest.fixture
+def recipes(book, build, out):
+    """recipes(ROW) gives the table's HTML, in a book whose second step adds the host's barrier."""
+
+    def run(row):
+        files = {f"chapters/{name}": text for name, text in book.chapters[0].library.items()}
+        files["chapters/01_one/main.py"] = FILLING
+        files["site/pages/table.md"] = f"# Table\n\n```recipes\n{row}\n```\n"
+        build("```step Read\nmain.py main: HOST_READ\n```\n", files)
+        return re.search("<tbody>.*</tbody>", (out / "table.html").read_text("utf-8"), re.DOTALL)[0]
+
+    return run
+
+
+def test_a_recipe_and_the_timeline_come_from_the_trace(recipes, out):
+    html = recipes("Read *it* | 01 | -> HOST\nCopy | one | TRANSFER -> TRANSFER_READ")
+    assert re.findall(r'href="01_one/index.html#step-(\d)', html) == ["2", "1"]
+    row = "Chapter 1, step 2 stage TRANSFERaccess TRANSFER_WRITE stage HOSTaccess HOST_READ"
+    assert row in plain_text(html) and "<em>it</em>" in html
+    assert (
+        "submit vkCmdFillBuffer \N{MULTIPLICATION SIGN} 16 buffer: transfer → transfer "
+        "buffer: transfer → host signals a fence wait for that fence"
+    ) in plain_text((out / "01_one/index.html").read_text("utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("A | 01 | HOST ->", "no barrier fits; the chapter has:\n    TRANSFER TRANSFER_WRITE ->"),
+        ("A | 01 | TRANSFER ->", "several barriers fit"),
+        ("A | 07 | ->", "There is no chapter 07"),
+        ("A | 01", "a recipe reads"),
+    ],
+)
+def test_a_recipe_that_names_no_single_barrier_fails_the_build(recipes, row, message):
+    with pytest.raises(BookError, match=re.escape(f"table.md:4: {message}")):
+        recipes(row)
+
+
+def timeline(chapter, run_cache):
+    program = timeline_program(chapter, derive_steps(chapter)[-1].program)
+    return timeline_of(run_all([program], run_cache)[0].calls)
+
+
+def test_a_windows_frames_are_one_loop(book, run_cache):
+    [loop] = [row for row in timeline(book.chapter(6), run_cache).rows if isinstance(row, Repeat)]
+    wait, acquire, submit, present = loop.items
+    assert wait.blocks and acquire == Host("acquire an image") and loop.fewest == loop.most > 1
+    assert [each.stages for each in submit.waits] == [("COLOR_ATTACHMENT_OUTPUT",)]
+    assert "acquire" in submit.waits[0].name and "submit" in present.waits[0].name
+
+
+def test_threads_that_feed_three_queues_are_one_loop(book, run_cache):
+    loop = timeline(book.chapter(12), run_cache).rows[0]
+    assert all(isinstance(each, Batch) for each in loop.items)
+    assert len({each.queue for each in loop.items}) == len(loop.items) == 3
+    assert [each.waits for each in loop.items[1:]] == [each.signals for each in loop.items[:2]]
+
+
+def pattern(items):
+    return "".join(
+        f"(?:{pattern(each.items)}){{{each.fewest},{each.most}}}"
+        if isinstance(each, Repeat)
+        else each
+        for each in items
+    )
+
+
+@given(st.lists(st.tuples(st.text("abc", max_size=4), st.integers(1, 4)), max_size=5))
+def test_folding_describes_what_it_was_given_and_leaves_no_repeat(stretches):
+    text = "".join(word * count for word, count in stretches)
+    folded = fold(text)
+    assert re.fullmatch(pattern(folded), text)
+    for period in range(1, len(folded)):
+        turns = [folded[start : start + period] for start in range(len(folded))]
+        assert all(one != other for one, other in zip(turns, turns[period:], strict=False))

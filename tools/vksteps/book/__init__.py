@@ -57,6 +57,8 @@ class Chapter:
     window: bool = False  # it opens one, unless it is given --output
     options: tuple[str, ...] = ()  # of the finished script
     needs: tuple[str, ...] = ()  # features that Vulkan 1.3 does not guarantee
+    timeline_as: str | None = None  # a simulated device, for the run that its timeline shows
+    timeline_args: tuple[str, ...] = ()  # for that run
 
     @property
     def is_starter(self) -> bool:

@@ -18,6 +18,8 @@ KEYS = {
     "window": bool,
     "options": list,
     "needs": list,
+    "timeline_as": str,
+    "timeline_args": list,
 }
 
 
@@ -74,4 +76,6 @@ def _add(known: dict[str, Chapter], root: Path, entry: dict[str, Any], part: Par
         window=entry.get("window", False),
         options=tuple(entry.get("options", ())),
         needs=tuple(entry.get("needs", ())),
+        timeline_as=entry.get("timeline_as"),
+        timeline_args=tuple(entry.get("timeline_args", ())),
     )

@@ -1,14 +1,15 @@
 """Put a chapter's page together from its prose, its code and its runs."""
 
+import ast
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 import shlex
 
 from markdown_it.token import Token
 from markupsafe import Markup
-from vksteps.book import Chapter, Program, fences
+from vksteps.book import BookError, Chapter, Program, fences, read_text
 from vksteps.book.exercises import Experiment, Variation, load_exercises, load_experiment
 from vksteps.diff.patches import diff_files
 from vksteps.runs import Run
@@ -18,12 +19,15 @@ from vksteps.site.objects import Kind
 from vksteps.site.page import Heading, Page
 from vksteps.site.prose import Place, Prose, Section, line_of
 from vksteps.site.templates import Templates
+from vksteps.site.timeline import Timeline
 from vksteps.site.transcript import Passage, passages, same_output, same_picture
 from vksteps.steps.wrong import Wrong, read_wrongs
 
 _ENDING = {
     "objects": "The objects so far",
+    "timeline": "The commands in order",
     "outline": "The program in outline",
+    "when-you-are-done": "When you are done",
     "exercises": "Exercises",
     "break-it": "Break it",
     "answers": "Answers",
@@ -57,10 +61,16 @@ def programs_of(chapter: Chapter, code: ChapterCode) -> dict[str, Program]:
     programs = {f"step-{step.number}": step.program for step in code.steps}
     for wrong in read_wrongs(chapter, list(programs.values())):
         programs |= {f"wrong-{wrong.line}": wrong.program, f"right-{wrong.line}": wrong.right}
+    programs["timeline"] = timeline_program(chapter, code.steps[-1].program)
     for variation in (*load_exercises(chapter), load_experiment(chapter)):
         if variation and (isinstance(variation, Experiment) or _shows_output(variation)):
             programs[f"exercise-{variation.name}"] = variation.program
     return programs
+
+
+def timeline_program(chapter: Chapter, last_step: Program) -> Program:
+    args = chapter.timeline_args or last_step.args
+    return replace(last_step, args=args, device=chapter.timeline_as)
 
 
 def _shows_output(variation: Variation) -> bool:
@@ -79,7 +89,7 @@ class ChapterPage:
         wrongs = read_wrongs(chapter, [step.program for step in code.steps])
         self._wrongs = {wrong.line: wrong for wrong in wrongs}
 
-    def render(self, objects: Kind, earlier: Kind) -> Page:
+    def render(self, objects: Kind, earlier: Kind, timeline: Timeline) -> Page:
         page, prose = self.page, self.prose
         page.steps = len(self.code.steps)
         page.lines_added = sum(len(step.added) for step in self.code.steps)
@@ -94,7 +104,12 @@ class ChapterPage:
         experiment = load_experiment(self.chapter)
         ending = {
             "objects": objects.children,
+            "timeline": timeline.queues
+            and self.templates.render(
+                "timeline.html", timeline=timeline, device=self.chapter.timeline_as
+            ),
             "outline": self.code.outline,
+            "when-you-are-done": self._goal(),
             "exercises": [self._variation(each) for each in load_exercises(self.chapter)],
             "break-it": experiment and self._variation(experiment),
             "answers": prose.questions(),
@@ -113,9 +128,19 @@ class ChapterPage:
         )
         return page
 
-    def _read(self, path: Path, source: str) -> Prose:
+    def _goal(self) -> Markup:
+        """The docstring of goal.py, which is not run for that."""
+        path = self.chapter.folder / "goal.py"
+        try:
+            text = path.is_file() and ast.get_docstring(ast.parse(read_text(path)))
+        except SyntaxError as error:
+            raise BookError(f"{self.chapter.where(path, error.lineno)}: {error.msg}") from None
+        prose = self._read(path, text or "", titled=False)
+        return Markup().join(prose.render(section.tokens) for section in prose.sections)
+
+    def _read(self, path: Path, source: str, titled: bool = True) -> Prose:
         place = Place(self.chapter.root, self.chapter.folder, path)
-        return Prose(self.templates, self.page, place, source, self._taken)
+        return Prose(self.templates, self.page, place, source, self._taken, titled=titled)
 
     def _section(self, section: Section) -> Markup:
         """A step's output follows at an `output` block, or else before the next step or heading."""

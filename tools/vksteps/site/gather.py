@@ -16,7 +16,9 @@ from vksteps.site.memo import Memo, digest_files
 from vksteps.site.objects import Kind, object_tree
 from vksteps.site.page import Page
 from vksteps.site.prose import SHARED, Place, Prose
+from vksteps.site.recipes import ByStep, barriers_by_step, render_recipes
 from vksteps.site.templates import Templates
+from vksteps.site.timeline import timeline_of
 
 _PREVIOUS = "previous"
 
@@ -44,14 +46,17 @@ class Gatherer:
         self.problems: list[str] = []
         self.manifest = digest_files(book.root.glob("chapters/*.toml"))
         self.shared_figures = digest_files((book.root / SHARED / "figures").rglob("*"))
+        self._step_runs: dict[str, list[Run]] = {}
 
     def prose_pages(self) -> dict[str, Page]:
+        """Their recipes come from the chapters that have been gathered by now."""
         folder = self.book.root / SHARED
         figures = digest_files(path for path in folder.rglob("*") if path.suffix != ".md")
         pages = {}
         for path in sorted(folder.glob("[!.#]*.md")):
             with self._tolerant():
-                inputs, make = (path.read_bytes(), figures), partial(self._prose_page, path)
+                source, make = path.read_bytes(), partial(self._prose_page, path)
+                inputs = source, figures, b"```recipes" in source and self._step_runs
                 pages[path.stem] = self.memo.get(f"page-{path.stem}", inputs, make)
         for chapter in self.book.chapters:
             if primer := pages.get(chapter.primer):
@@ -71,6 +76,7 @@ class Gatherer:
         runs = iter(run_all(programs, cache, _show_progress))
         for plan in plans:
             own = {name: next(runs) for name in plan.programs}
+            self._step_runs[plan.chapter.slug] = [own[f"step-{s.number}"] for s in plan.code.steps]
             inputs = plan.inputs, self.shared_figures, list(own.values())
             with self._tolerant():
                 make = partial(self._chapter_page, plan, own)
@@ -89,9 +95,14 @@ class Gatherer:
         page = Page(f"{path.stem}.html")
         place = Place(self.book.root, path.parent, path)
         prose = Prose(self.templates, page, place, read_text(path), {"content", "nav"})
+        blocks = {"recipes": partial(render_recipes, self.book, self._barriers, prose)}
         for section in prose.sections:
-            page.html += prose.headed(section, prose.render(section.tokens))
+            page.html += prose.headed(section, prose.render(section.tokens, blocks))
         return page
+
+    def _barriers(self, chapter: Chapter) -> ByStep:
+        runs = self._step_runs.get(chapter.slug, [])
+        return self.memo.get(f"{chapter.slug}-barriers", runs, lambda: barriers_by_step(runs))
 
     def _plan(self, chapter: Chapter) -> _Plan:
         earlier = chapter.base.program() if chapter.base else None
@@ -107,7 +118,12 @@ class Gatherer:
         chapter = plan.chapter
         earlier = self._objects(chapter.base, runs[_PREVIOUS]) if chapter.base else Kind("")
         objects = self._objects(chapter, runs[f"step-{len(plan.code.steps)}"])
-        return ChapterPage(self.templates, chapter, plan.code, runs).render(objects, earlier)
+        traced = runs["timeline"]
+        timeline = self.memo.get(
+            f"{chapter.slug}-timeline", traced, lambda: timeline_of(traced.calls)
+        )
+        page = ChapterPage(self.templates, chapter, plan.code, runs)
+        return page.render(objects, earlier, timeline)
 
     def _objects(self, chapter: Chapter, run: Run) -> Kind:
         slot, parents = f"{chapter.slug}-objects", self.templates.registry.parents

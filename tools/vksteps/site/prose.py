@@ -47,7 +47,14 @@ class Prose:
     """One Markdown file. What it holds and what is wrong with it are noted in `page`."""
 
     def __init__(
-        self, templates: Templates, page: Page, place: Place, source: str, taken: set[str]
+        self,
+        templates: Templates,
+        page: Page,
+        place: Place,
+        source: str,
+        taken: set[str],
+        *,
+        titled: bool = True,
     ) -> None:
         self.templates, self.page, self.place = templates, page, place
         self._lines, self._taken = source.splitlines(), taken
@@ -60,7 +67,7 @@ class Prose:
         self.title = place.path.stem
         if tokens and tokens[0].tag == "h1":
             self.title, tokens = _text_of(tokens[1]), tokens[3:]
-        else:
+        elif titled:
             self.complain(1, "a page opens with `# Title`")
         page.words += sum(len(t.content.split()) for t in tokens if t.type == "inline")
         if not page.title:  # an exercise is within a page that has begun
@@ -83,6 +90,12 @@ class Prose:
     def title_of(self, token: Token) -> Markup:
         """What follows the kind on the first line of a box or a block."""
         return self._inline(self._box_title(token))
+
+    def phrase(self, text: str, token: Token) -> Markup:
+        """Some Markdown from within a block."""
+        [inline] = self._parser.parseInline(text.strip())
+        inline.map = token.map
+        return self._inline(inline)
 
     def headed(self, section: Section, html: Markup, step: int | None = None) -> Markup:
         """The section's HTML under its heading, which joins the page's contents."""
@@ -138,7 +151,7 @@ class Prose:
                 yield token
 
     def _code(self, token: Token) -> str:
-        if _kind(token) in ("step", "edit", "output", "wrong"):
+        if _kind(token) in ("step", "edit", "output", "wrong", "recipes"):
             self.complain(line_of(token), f"this `{_kind(token)}` block has no meaning here")
         self._link_names(token.content, token)
         lines = self.templates.colours.lines(token.content, _kind(token) or "text")

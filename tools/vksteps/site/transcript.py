@@ -11,7 +11,7 @@ REPEATED_FROM = 12  # lines in a row that the run before printed too
 MOST_MESSAGES = 2  # of any more, the first is the cause and the rest are its echoes
 MOST_LINES, SHOWN_LINES = 40, 24
 _MESSAGE = "Validation: "
-_TIMING = re.compile(r"\d[\d,.]* ?(?:[nµum]?s|[KMG]i?B/s|times as)\b")
+TIMING = re.compile(r"\d[\d,.]* ?(?:[nµum]?s|[KMG]i?B/s|times as)\b")
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,12 @@ def same_picture(one: Run, other: Run) -> bool:
 
 
 def same_output(one: Run, other: Run) -> bool:
-    """Apart from timings, which differ from run to run."""
-    return (one.status, _timeless(one)) == (other.status, _timeless(other))
+    return (one.status, steady_lines(one)) == (other.status, steady_lines(other))
 
 
-def _timeless(run: Run) -> list[str]:
-    return _TIMING.sub("", run.output).split()
+def steady_lines(run: Run) -> list[str]:
+    """What it printed, without the timings, which differ from run to run."""
+    return [" ".join(line.split()) for line in TIMING.sub("", run.output).splitlines()]
 
 
 def passages(run: Run, earlier: Run | None) -> Iterator[Passage]:
