@@ -152,8 +152,8 @@ def test_a_recipe_and_the_timeline_come_from_the_trace(recipes, out):
     row = "Chapter 1, step 2 stage TRANSFERaccess TRANSFER_WRITE stage HOSTaccess HOST_READ"
     assert row in plain_text(html) and "<em>it</em>" in html
     assert (
-        "submit vkCmdFillBuffer \N{MULTIPLICATION SIGN} 16 buffer: transfer → transfer "
-        "buffer: transfer → host signals a fence wait for that fence"
+        "submit vkCmdFillBuffer \N{MULTIPLICATION SIGN} 16 buffer barrier: transfer → transfer "
+        "buffer barrier: transfer → host signals a fence wait for that fence"
     ) in plain_text((out / "01_one/index.html").read_text("utf-8"))
 
 

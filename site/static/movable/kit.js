@@ -52,7 +52,7 @@
 
   function control({ name, label, value, choices, min, max, step = 1 }) {
     const input = choices
-      ? element("select", { name }, ...choices.map((each) => new Option(each)))
+      ? element("select", { name, translate: false }, ...choices.map((each) => new Option(each)))
       : element("input", { name, type: "range", min, max, step });
     input.value = value;
     return element("label", {}, element("span", {}, `${label} `, element("b")), input);
@@ -73,6 +73,7 @@
     const pen = newPen();
     const { height, says } = figure.draw(pen, state, width);
     canvas.innerHTML = `<svg class="drawing" viewBox="0 0 ${width} ${height}" aria-hidden="true">${pen.marks.join("")}</svg>`;
+    for (const text of canvas.querySelectorAll(".code")) text.setAttribute("translate", "no");
     if (status.textContent !== says.join(" ")) status.textContent = says.join(" ");
   }
 

@@ -69,8 +69,8 @@ def inline_svg(path: Path, label: str, prefix: str) -> Markup:
         "class": "drawing",
         "role": "img",
         "aria-label": label,
-        # A narrow screen scrolls it, rather than shrink its text by more than a quarter.
-        "style": f"max-width:{box[2]}px;min-width:{float(box[2]) * 0.75:.0f}px",
+        # A narrow screen scrolls it, rather than shrink its text from 12 px to less than 11.
+        "style": f"max-width:{box[2]}px;min-width:{float(box[2]) * 0.92:.0f}px",
     }
     return Markup(ElementTree.tostring(svg, encoding="unicode"))
 
