@@ -378,7 +378,6 @@ def create_image(
     format: int,
     usage: int,
     part: vk.VkImageSubresourceRange = COLOR,
-    samples: int = vk.VK_SAMPLE_COUNT_1_BIT,
 ) -> Image:
     info = vk.VkImageCreateInfo(
         imageType=vk.VK_IMAGE_TYPE_2D,
@@ -386,7 +385,7 @@ def create_image(
         extent=vk.VkExtent3D(*size, 1),
         mipLevels=part.levelCount,
         arrayLayers=part.layerCount,
-        samples=samples,
+        samples=vk.VK_SAMPLE_COUNT_1_BIT,
         tiling=vk.VK_IMAGE_TILING_OPTIMAL,
         usage=usage,
     )

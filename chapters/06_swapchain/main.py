@@ -375,7 +375,6 @@ def create_image(
     format: int,
     usage: int,
     part: vk.VkImageSubresourceRange = COLOR,
-    samples: int = vk.VK_SAMPLE_COUNT_1_BIT,
 ) -> Image:
     info = vk.VkImageCreateInfo(
         imageType=vk.VK_IMAGE_TYPE_2D,
@@ -383,7 +382,7 @@ def create_image(
         extent=vk.VkExtent3D(*size, 1),
         mipLevels=part.levelCount,
         arrayLayers=part.layerCount,
-        samples=samples,
+        samples=vk.VK_SAMPLE_COUNT_1_BIT,
         tiling=vk.VK_IMAGE_TILING_OPTIMAL,
         usage=usage,
     )
@@ -661,7 +660,7 @@ def create_vertex_views(stack: ExitStack, gpu: Gpu) -> list[vk.VkBufferView]:
     views = []
     for array, format, offset in [
         (positions, vk.VK_FORMAT_R32G32_SFLOAT, 0),
-        (colors, vk.VK_FORMAT_R32G32B32A32_SFLOAT, 256),  # no device asks for a coarser alignment
+        (colors, vk.VK_FORMAT_R32G32B32A32_SFLOAT, 256),  # a multiple of any device's alignment
     ]:
         buffer.data[offset : offset + array.nbytes] = array.ravel().view(np.uint8)
         info = vk.VkBufferViewCreateInfo(
