@@ -3,7 +3,7 @@
 
 vksteps.data["static/movable/dispatch.js"] = {
   controls: [
-    { name: "count", label: "Length of the array", min: 1, max: 24, value: 10 },
+    { name: "count", label: "Array length", min: 1, max: 24, value: 10 },
     { name: "size", label: "Workgroup size", min: 2, max: 8, value: 4 },
     { name: "cap", label: "Most workgroups", min: 1, max: 12, value: 12 },
   ],

@@ -21,8 +21,8 @@
       { name: "angle", label: "Field of view", min: 20, max: 100, step: 5, value: 50, unit: "°" },
       { name: "near", label: "Near", min: 0.25, max: 5, step: 0.25, value: 2 },
       { name: "far", label: "Far", min: 5.5, max: 13, step: 0.25, value: 10 },
-      { name: "forward", label: "Move the camera", min: 0, max: 5, step: 0.25, value: 0 },
-      { name: "turn", label: "Turn the camera", min: -50, max: 50, step: 5, value: 0, unit: "°" },
+      { name: "forward", label: "Walk ahead", min: 0, max: 5, step: 0.25, value: 0 },
+      { name: "turn", label: "Turn", min: -50, max: 50, step: 5, value: 0, unit: "°" },
     ],
     still: [{ title: "Six cubes of one size, and a field of view of 50°" }],
 
