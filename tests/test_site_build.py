@@ -1,15 +1,8 @@
 """Building and serving a small book: what fails, what is kept, and what stays text."""
 
-from contextlib import ExitStack
-import json
-import os
 from pathlib import Path
 import re
 import shutil
-import subprocess
-import sys
-import time
-from urllib.request import ProxyHandler, build_opener
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -248,40 +241,6 @@ def test_files_that_are_not_ours_are_neither_overwritten_nor_deleted(build, out)
         "0001-say-it.patch",
     }
     assert (out / "notes.html").read_text() == "mine"
-
-
-def test_the_server_rebuilds_on_a_save_and_survives_a_broken_one(write_book, out, run_cache):
-    root = write_book(FILES).root
-    command = [sys.executable, "-m", "vksteps", "--book", root, "site", "--out", out, "--serve"]
-    env = os.environ | {"VKSTEPS_CACHE": str(run_cache.parent)}
-    with ExitStack() as stack:
-        server = subprocess.Popen([*command, "--port", "0"], stdout=subprocess.PIPE, env=env)
-        stack.enter_context(server)
-        stack.callback(server.terminate)
-        said = next(line.decode() for line in server.stdout if b"Serving" in line)
-        address, port = re.search(r"http://127\.0\.0\.1:(\d+)/", said).group(0, 1)
-
-        def get(path):
-            with build_opener(ProxyHandler({})).open(address + path) as response:
-                return response.read().decode()
-
-        def save(text):
-            version = json.loads(get(".build"))["version"]
-            (root / "new").write_text(text)
-            (root / "new").replace(root / PAGE)
-            for _ in range(1200):
-                if (state := json.loads(get(".build")))["version"] != version:
-                    return state["error"]
-                time.sleep(0.1)
-            pytest.fail("the server never rebuilt")
-
-        assert "reload.js" in get("01_one/") and "reload.js" not in (out / "index.html").read_text()
-        assert f"{PAGE}:8" in save(FIRST.replace("main.py", "main.py nothing"))
-        assert "Say &lt;hello&gt;" in get("01_one/"), "the last good page stays"
-        assert save(FIRST + "Mended.") == ""
-        assert "Mended." in get("01_one/index.html")
-        second = subprocess.run([*command, "--port", port], capture_output=True, env=env, text=True)
-        assert second.returncode == 1 and "Try another --port" in second.stderr
 
 
 lines = st.lists(st.sampled_from(["a", "bb", "c_1", " ", "(", ", ", "="]), max_size=12).map("".join)

@@ -1,8 +1,11 @@
 """Serve the site on loopback, rebuild it on each save, and have open pages reload."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, replace
 from functools import partial
+from html import escape
+from http import HTTPStatus
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import json
 import mimetypes
@@ -10,47 +13,71 @@ import os
 from pathlib import Path
 import threading
 import time
-import traceback
 from typing import Any
+from urllib.parse import unquote
 
 from vksteps.book import BookError
-from vksteps.book.manifest import load_book
-from vksteps.runtime.cached import digest
-from vksteps.site.build import build_site
+from vksteps.site.builder import Builder
+from vksteps.site.templates import STATIC
 
 _WATCHED = ("chapters", "shaders", "site/pages", "site/templates", "site/static")
-_RELOADER = '<script src="/static/reload.js" data-version="{}"></script></body>'
+_SCRIPT = "/static/reload.js"
+_FIRST_BUILD = 10  # seconds for which a request waits, before it is told that the page is missing
+
+
+@dataclass(frozen=True)
+class _State:
+    version: str = ""  # differs after each build that ends
+    error: str = ""
+    building: bool = True
 
 
 class _Server(ThreadingHTTPServer):
-    version = ""  # of the sources that were last built
-    error = ""
     allow_reuse_address = os.name != "nt"  # there it would take a port that is in use
+
+    def __init__(self, port: int, out: Path) -> None:
+        super().__init__(("127.0.0.1", port), partial(_Handler, directory=str(out)))
+        self.state, self.has_built = _State(), threading.Event()
 
 
 class _Handler(SimpleHTTPRequestHandler):
     server: _Server
     extensions_map = mimetypes.MimeTypes().types_map[True]  # Windows' registry may say otherwise
 
-    def do_GET(self) -> None:
-        path = Path(self.translate_path(self.path))
-        if self.path.partition("?")[0].endswith("/"):
-            path /= "index.html"
-        if self.path == "/.build":
-            state = {"version": self.server.version, "error": self.server.error}
-            self._send(json.dumps(state), "application/json")
-        elif path.suffix == ".html" and path.is_file():
-            reloader = _RELOADER.format(self.server.version)
-            self._send(path.read_text(encoding="utf-8").replace("</body>", reloader), "text/html")
-        else:
-            super().do_GET()
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # the page was closed meanwhile
+            super().handle()
 
-    def _send(self, text: str, kind: str) -> None:
-        self.send_response(200)
+    def do_GET(self) -> None:
+        address = self.path.partition("?")[0]
+        path = Path(self.translate_path(address), "index.html" if address.endswith("/") else "")
+        if address == "/.build":
+            self._send(json.dumps(asdict(self.server.state)).encode(), "application/json")
+        elif address == _SCRIPT:  # the page that stands for a missing one needs it before any build
+            self._send((STATIC / "reload.js").read_bytes(), "text/javascript")
+        else:
+            if not os.path.exists(path):
+                self.server.has_built.wait(_FIRST_BUILD)
+            self._send_file(path, unquote(address))
+
+    def _send_file(self, path: Path, address: str) -> None:
+        # The version is taken first: a page may then reload once too often, but never too seldom.
+        script = f'<script src="{_SCRIPT}" data-version="{self.server.state.version}"></script>'
+        if not os.path.exists(path):
+            page = (STATIC.parent / "templates" / "missing.html").read_bytes()
+            page = page.replace(b"ADDRESS", escape(address).encode())
+            status = HTTPStatus.NOT_FOUND
+        elif path.suffix == ".html":
+            page, status = path.read_bytes(), HTTPStatus.OK
+        else:
+            return super().do_GET()
+        self._send(page + script.encode(), "text/html", status)
+
+    def _send(self, data: bytes, kind: str, status: HTTPStatus = HTTPStatus.OK) -> None:
+        self.send_response(status)
         self.send_header("Content-Type", f"{kind}; charset=utf-8")
         self.end_headers()
-        with suppress(ConnectionError):  # the page was closed meanwhile
-            self.wfile.write(text.encode())
+        self.wfile.write(data)
 
     def end_headers(self) -> None:
         self.send_header("Cache-Control", "no-store")
@@ -63,40 +90,38 @@ class _Handler(SimpleHTTPRequestHandler):
 def serve(root: Path, out: Path, port: int, only: Sequence[str] = ()) -> None:
     """Run until interrupted."""
     try:
-        server = _Server(("127.0.0.1", port), partial(_Handler, directory=str(out)))
+        server = _Server(port, out)
     except (OSError, OverflowError) as error:
         raise BookError(f"Cannot serve on port {port}: {error}. Try another --port.") from None
-    with server:
-        _rebuild(server, root, out, only)
+    with server, closing(Builder(root, out, only)) as builder:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         print(f"Serving http://127.0.0.1:{server.server_port}/ (Ctrl-C stops)", flush=True)
         try:
-            while True:
-                time.sleep(0.25)
-                if _version(root) != server.version:
-                    _rebuild(server, root, out, only)
+            _watch(server, builder, partial(_stamps, root, out))
         finally:
             server.shutdown()
 
 
-def _rebuild(server: _Server, root: Path, out: Path, only: Sequence[str]) -> None:
-    version, started, error = _version(root), time.monotonic(), ""
-    try:
-        book = load_book(root)
-        build_site(book, out, only=[book.chapter(name) for name in only])
-    except BookError as problem:
-        error = str(problem)
-    except Exception:  # a half-written template or exercise must not end the server
-        error = traceback.format_exc()
-    server.error, server.version = error, version
-    print(error or f"Built in {time.monotonic() - started:.1f} s", flush=True)
+def _watch(server: _Server, builder: Builder, stamps: partial[dict[Path, int]]) -> None:
+    built, started = None, 0.0
+    while True:
+        if (now := stamps()) != built:
+            built, started = now, time.monotonic()
+            server.state = replace(server.state, building=True)
+            builder.start()
+        if (error := builder.wait(0.25)) is not None:
+            server.state = _State(str(time.time_ns()), error, building=False)
+            server.has_built.set()
+            print(error or f"Built in {time.monotonic() - started:.1f} s", flush=True)
 
 
-def _version(root: Path) -> str:
-    stamps = []
-    for folder in _WATCHED:
-        for path in sorted((root / folder).rglob("[!.#]*.*")):
-            if path.suffix != ".pyc":
-                with suppress(FileNotFoundError):  # an editor is replacing it
-                    stamps.append((path, path.stat().st_mtime_ns))
-    return digest(stamps)
+def _stamps(root: Path, out: Path) -> dict[Path, int]:
+    """Of each source. What a build itself writes must not count, or it would cancel that build."""
+    stamps, written = {}, out.resolve()
+    for top in _WATCHED:
+        for folder, inner, names in os.walk(root.resolve() / top):
+            inner[:] = [n for n in inner if n != "__pycache__" and Path(folder, n) != written]
+            for path in (Path(folder, name) for name in names if name[0] not in ".#"):
+                with suppress(OSError):  # an editor is replacing it
+                    stamps[path] = path.stat().st_mtime_ns
+    return stamps
