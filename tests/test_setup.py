@@ -21,7 +21,11 @@ from vksteps.setup.progress import SetupError
 
 # Stands in for `python -m pip`: it notes its arguments, and then does as the test says.
 PYTHON = b'#!/bin/sh\necho "$@" >> pip.log\neval "$PIP_DOES"\n'
-FILES = {"python": {"bin/python": PYTHON}, "shaderc": {"bin/glslc": b"whole"}}
+FILES = {
+    "python": {"bin/python": PYTHON},
+    "shaderc": {"bin/glslc": b"whole"},
+    "nodejs": {"bin/npm": b'#!/bin/sh\necho "$@" >> npm.log\n'},
+}
 
 
 class Checkout:
@@ -111,7 +115,8 @@ def test_the_browser_comes_with_the_tests_and_then_stays(checkout):
 
     checkout.parts()
     assert not has_browser()
-    assert checkout.parts("test") == [2, 3]
+    assert checkout.parts("test") == [2, 3, 3]
+    assert packages.EPUB_READER in (checkout.folder / "npm.log").read_text()
     asked = re.search("--requirement=(.*)", checkout.pip_calls()[-1])[1]
     assert "pytest==" in Path(asked).read_text("utf-8")
     assert checkout.parts() == []

@@ -7,7 +7,6 @@ import posixpath
 import re
 from urllib.parse import unquote
 from xml.etree import ElementTree
-import zipfile
 
 from built_site import build_once
 import pytest
@@ -154,24 +153,6 @@ def test_each_name_in_the_code_is_linked_and_in_the_index(site, book):
     assert "render-passes.html#" in between(index, 'id="VkRenderPass"', "</div>")
     entry = between(index, 'id="VK_QUEUE_COMPUTE_BIT"', "</div>")
     assert REFERENCE.format("VkQueueFlagBits") in entry
-
-
-def test_the_epub_is_well_formed_complete_and_has_no_dead_link(site, book):
-    with zipfile.ZipFile(site / "vksteps.epub") as epub:
-        first, files = epub.infolist()[0], {name: epub.read(name) for name in epub.namelist()}
-    assert (first.filename, first.compress_type) == ("mimetype", zipfile.ZIP_STORED)
-    documents = {name: data.decode() for name, data in files.items() if name.endswith(".xhtml")}
-    for document in documents.values():
-        ElementTree.fromstring(document)
-    listed = {item.get("href") for item in ElementTree.fromstring(files["book.opf"]).iter()}
-    assert set(files) - listed == {"mimetype", "META-INF/container.xml", "book.opf"}
-    assert list(dead_links(documents, files.__contains__)) == []
-    assert b"var(" not in files["book.css"] and b"light-dark" not in files["book.css"]
-    printable = read(site / "print.html")
-    for chapter in book.chapters:
-        assert "Subject: [PATCH]" in documents[f"p-{chapter.slug}.xhtml"]
-        assert f'id="p-{chapter.slug}-step-1"' in printable
-    assert "<details" not in printable
 
 
 def luminance(colour):

@@ -5,7 +5,7 @@
 <title>{{ (page if page is defined else front).title }}</title>
 <link rel="stylesheet" href="book.css"/>
 </head>
-<body class="prose">
+<body>
 {% block body %}{% endblock %}
 </body>
 </html>

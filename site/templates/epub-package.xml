@@ -9,7 +9,7 @@
 </metadata>
 <manifest>
 {% for name, type in types.items() %}
-<item id="{{ name | replace('/', '-') }}" href="{{ name }}" media-type="{{ type }}"{% if name == "nav.xhtml" %} properties="nav"{% elif name in drawn %} properties="svg"{% endif %}/>
+<item id="{{ name | replace('/', '-') }}" href="{{ name }}" media-type="{{ type }}"{% if name == "nav.xhtml" %} properties="nav"{% endif %}/>
 {% endfor %}
 </manifest>
 <spine>

@@ -16,7 +16,14 @@ import tempfile
 from typing import IO
 
 from vksteps.paths import IS_CLONE, PACKAGE, ROOT
-from vksteps.setup.packages import OWN_SDK, PYTHON_VERSION, RATTLER, REQUIREMENTS, conda_packages
+from vksteps.setup.packages import (
+    EPUB_READER,
+    OWN_SDK,
+    PYTHON_VERSION,
+    RATTLER,
+    REQUIREMENTS,
+    conda_packages,
+)
 from vksteps.setup.places import COMMANDS, PREFIX, PROGRAMS, PYTHON, STATE, WINDOWS
 from vksteps.setup.progress import SetupError, part, pip_install
 
@@ -45,6 +52,8 @@ def set_up(purpose: str = "read") -> None:
             _wait_for(lock)
             _update("conda", packages, lambda repair: _install_conda(packages, repair))
             _update("pip", [packages, wanted, project], lambda repair: _install_pip(wanted, repair))
+            if "nodejs" in packages:
+                _update("npm", EPUB_READER, lambda _: _install_epub_reader())
             # The file's time changes with each install of the package.
             _update("finish", [packages, PACKAGE, STARTUP.stat().st_mtime], lambda _: _finish())
             (STATE / f"wanted-{purpose}").touch()
@@ -113,6 +122,15 @@ def _install_pip(wanted: str, repair: bool) -> None:
         args = [f"--requirement={STATE / 'requirements.txt'}"]
         again = ["--ignore-installed"] if repair else []
         pip_install([str(PYTHON), "-Iu", "-Xutf8", "-m", "pip"], *args, *again)
+
+
+def _install_epub_reader() -> None:
+    with part(3, "epub.js, in which the tests read the EPUB"):
+        options = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
+        command = [str(PROGRAMS / "npm"), "install", f"--prefix={PREFIX / 'share/epub-reader'}"]
+        path = os.pathsep.join([str(PROGRAMS), *os.get_exec_path()])  # npm looks for node there
+        variables = os.environ | {"PATH": path}
+        subprocess.run([*command, *options, EPUB_READER], env=variables, stdout=2, check=True)
 
 
 def _finish() -> None:

@@ -14,6 +14,7 @@ REQUIREMENTS = {
     "test": "requirements-test.txt",
     "bench": "requirements-bench.txt",
 }
+EPUB_READER = "epubjs@0.3.93"  # for the tests; only npm has it, which comes with nodejs
 OWN_SDK = """Instead, install a Vulkan 1.3 driver, the validation layer and glslc from your
 system's packages or the Vulkan SDK, and vksteps with pip. `vksteps doctor` then checks them."""
 _NEEDS_X64 = """Windows on Arm has no builds of the Vulkan stack or GLFW, nor has a 32-bit Python.
@@ -24,7 +25,7 @@ _LAYER = "vulkan-validation-layers=1.4.341"
 _LAVAPIPE = "mesa-lavapipe=26.2"
 _MOLTENVK = "moltenvk>=1.3"  # the first with Vulkan 1.3
 _X11 = ["xorg-libxcursor", "xorg-libxi", "xorg-libxinerama", "xorg-libxrandr"]  # GLFW opens these
-_TEST = ["actionlint", "xorg-xvfb-server=21.1", "xdotool", "firefox", "geckodriver"]
+_TEST = ["actionlint", "xorg-xvfb-server=21.1", "xdotool", "firefox", "geckodriver", "nodejs"]
 _FIREFOX_NEEDS = ["gtk3", "alsa-lib", "dbus", "xorg-libxcomposite"]  # and does not say so itself
 _DARWIN_OF_MACOS = {14: 23, 15: 24}  # an old Python takes every recent macOS for 10.16
 

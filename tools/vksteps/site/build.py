@@ -9,19 +9,17 @@ from vksteps.book import Book, BookError, Chapter
 from vksteps.paths import CACHE, find_program
 from vksteps.remedies import remedy
 from vksteps.runs.drivers import bundled_driver, is_cpu, observe
-from vksteps.site import glossary, reference
+from vksteps.site import epub, glossary, reference
 from vksteps.site.contents import Part, arrange
-from vksteps.site.editions import Edition
 from vksteps.site.frames import framed
 from vksteps.site.gather import Gatherer
 from vksteps.site.memo import Memo
 from vksteps.site.output import write_site
 from vksteps.site.page import Page
+from vksteps.site.paper import print_page
 from vksteps.site.registry import load_registry
 from vksteps.site.search import search_script
 from vksteps.site.templates import STATIC, Templates
-
-EPUB = "vksteps.epub"
 
 
 def build_site(
@@ -45,16 +43,19 @@ def build_site(
 
     front = prose.pop("index", Page("index.html", "vksteps"))
     parts = arrange(prose, [chapter.page for chapter in chapters])
-    edition = Edition(templates, front, parts)
-    uses = reference.first_uses(chapters, edition.pages, templates.registry.names.keys())
+    pages = [page for part in parts for page in part.pages]
+    bound = list(parts)  # what the EPUB and the printed book hold
+    uses = reference.first_uses(chapters, pages, templates.registry.names.keys())
     tools = [reference.api_page(templates, uses), reference.compare_page(templates, chapters)]
     if book.chapters and (library := book.chapters[0].library):
         page = memo.get("vkbase", library, lambda: reference.library_page(templates, library))
         tools.append(page)
-    tools.append(edition.printable())
+        bound.append(Part("", "Reference", [page]))
+    tools.append(print_page(templates, front, bound))
 
-    files = _static_files() | {".nojekyll": b"", EPUB: edition.epub()}
-    files["search-index.js"] = search_script(edition.pages, chapters, uses).encode()
+    files = _static_files() | {".nojekyll": b""}
+    files[epub.URL] = epub.Epub(templates, memo, front, bound).data()
+    files["search-index.js"] = search_script(pages, chapters, uses).encode()
     for more in [page.files for page in written] + [chapter.code.files for chapter in chapters]:
         files |= more
     files |= framed(templates, front, parts, Part("", "Reference", tools), chapters)

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 _PACKAGE = Path(__file__).parents[1]
 _SOURCES = ("book/*.py", "diff/*.py", "runs/*.py", "site/*.py", "steps/*.py")
-_LIBRARIES = "vulkan-object pygments markdown-it-py mdit-py-plugins jinja2 pillow ruff"
+_LIBRARIES = "vulkan-object pygments markdown-it-py mdit-py-plugins jinja2 pillow ruff svg.path"
 
 
 def digest_files(paths: Iterable[Path]) -> str:
