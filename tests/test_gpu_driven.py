@@ -136,7 +136,10 @@ def test_a_stale_swapchain_gets_new_recordings(run_chapter):
     run = run_chapter("14", *args, edits=[FEW_TEXTURES], **simulate("discrete", *faults))
     assert_clean(run)
     assert_torn_down(run)
-    assert len(calls_to(run, "vkCreateSwapchainKHR")) == 3
+    created = calls_to(run, "vkCreateSwapchainKHR")
+    assert len(created) == 3
+    for old, new in pairwise(created):
+        assert new.args["pCreateInfo"]["oldSwapchain"] == old.result
     assert len(calls_to(run, "vkQueuePresentKHR")) == 6  # one was refused
 
 

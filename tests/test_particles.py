@@ -49,12 +49,12 @@ def test_the_picture_is_the_blend_that_numpy_predicts(run_chapter, script):
     positions = script.simulate_in_numpy(particles, 11)  # the check's ten steps, and the frame's
     clip = np.c_[positions, np.ones(1500)] @ script.describe_view((96, 64), 1, 0)[:16].reshape(4, 4)
     places = np.floor((clip[:, :2] / clip[:, 3:] + 1) * [48, 32]).astype(int)
-    film = np.zeros((64, 96, 3))
+    hdr = np.zeros((64, 96, 3))
     for (x, y), kind in zip(places, particles["kind"], strict=True):
         if 0 <= x < 96 and 0 <= y < 64:
-            film[y, x] = film[y, x] / 2 if kind == 3 else film[y, x] + [2, 0.5, 0.125]
-    assert film.max() > 10, "the sum must go far past what 8 bits hold"
-    padded = np.pad(film, [(2, 2), (2, 2), (0, 0)], "edge")
+            hdr[y, x] = hdr[y, x] / 2 if kind == 3 else hdr[y, x] + [2, 0.5, 0.125]
+    assert hdr.max() > 10, "the sum must go far past what 8 bits hold"
+    padded = np.pad(hdr, [(2, 2), (2, 2), (0, 0)], "edge")
     light = sum(
         padded[y : y + 64, x : x + 96] * 0.3 / (1 + (x - 2) ** 2 + (y - 2) ** 2) ** 1.8
         for y, x in np.ndindex(5, 5)
@@ -75,8 +75,8 @@ def test_frames_in_flight_and_a_resize_lose_no_step(run_chapter):
     ]
     run = run_chapter("13", "--count", 2000, "--size", "96x64", "--frames", 8, edits=edits)
     assert run.status == 0 and "where NumPy puts it" in run.output, run.output
-    films = [call.args["pCreateInfo"] for call in run.calls if call.name == "vkCreateImage"]
-    assert [film["extent"]["width"] for film in films] == [96, 200]
+    images = [call.args["pCreateInfo"] for call in run.calls if call.name == "vkCreateImage"]
+    assert [image["extent"]["width"] for image in images] == [96, 200]
 
 
 def test_the_orbits_last(script):

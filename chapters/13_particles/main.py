@@ -36,7 +36,7 @@ GROUP_SIZE = 128  # local_size_x in orbit.comp
 STEP = 0.004  # the time that one frame moves on; an orbit of radius 1 takes about 6
 CORE = 0.1  # gravity fades inside this radius
 
-# 32 bytes, as in orbit.comp: std430 starts a vec3 at a multiple of 16, and a float fits the gap.
+# 32 bytes. A shader wants each vec3 at a multiple of 16, so the single numbers fill the gaps.
 PARTICLE = np.dtype([("position", "3f4"), ("light", "f4"), ("velocity", "3f4"), ("kind", "u4")])
 
 
@@ -132,7 +132,7 @@ def check_simulation(
                 simulate(commands)
             buffer_barrier(commands, buffer, SIMULATE, TRANSFER_READ)
             vk.vkCmdCopyBuffer(commands, buffer, copy.handle, pRegions=[vk.VkBufferCopy(size=size)])
-            buffer_barrier(commands, buffer, TRANSFER_READ, SIMULATE)
+            buffer_barrier(commands, buffer, TRANSFER_READ, SIMULATE)  # for the first frame
             buffer_barrier(commands, copy.handle, TRANSFER_WRITE, HOST_READ)
         error = abs(copy.data.view(PARTICLE)["position"] - simulate_in_numpy(particles, steps))
     if not error.max() < 1e-5:  # written so that a NaN fails too
@@ -235,7 +235,7 @@ def describe_view(size: Size, count: int, time: float) -> np.ndarray:
     roll = np.array([[0.96, -0.28, 0, 0], [0.28, 0.96, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
     eye = np.array([0, 2.3 + 0.7 * np.sin(time / 2), 2.3])
     world_to_clip = perspective(size) @ roll @ look_from(eye)
-    share = min(min(size) ** 2 / count, 10)  # pixels for each particle, which must light them all
+    share = min(min(size) ** 2 / count, 10)  # about how many pixels there are to a particle
     return np.array([*world_to_clip.T.ravel(), time, share], np.float32)
 
 
@@ -271,7 +271,7 @@ def create_tone_pipeline(
     return create_graphics_pipeline(stack, gpu, layout, format, "tone", **states)
 
 
-FILM_FORMAT = vk.VK_FORMAT_R16G16B16A16_SFLOAT  # every device can blend into it, and sample it
+HDR_FORMAT = vk.VK_FORMAT_R16G16B16A16_SFLOAT  # every device can blend into it, and sample it
 BLEND = Use(
     COLOR_WRITE.stage,
     COLOR_WRITE.access | vk.VK_ACCESS_2_COLOR_ATTACHMENT_READ_BIT,
@@ -280,27 +280,27 @@ BLEND = Use(
 DISCARD = Use(SAMPLED.stage, vk.VK_ACCESS_2_NONE)  # wait for the reader, keep no pixels
 
 
-def add_tone_mapping(stack: ExitStack, gpu: Gpu, format: int, expose: Draw) -> Draw:
-    """Let `expose` draw on a film of floats, and turn its light into colours of `format`."""
+def add_tone_mapping(stack: ExitStack, gpu: Gpu, format: int, draw_light: Draw) -> Draw:
+    """Let `draw_light` draw into an image of floats, and turn that into colours of `format`."""
     kind, graphics = vk.VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, vk.VK_PIPELINE_BIND_POINT_GRAPHICS
     set_layout = create_set_layout(stack, gpu, [kind], vk.VK_SHADER_STAGE_FRAGMENT_BIT)
     descriptors = create_set(stack, gpu, set_layout, [kind])
     layout = create_pipeline_layout(stack, gpu, pSetLayouts=[set_layout])
     pipeline = create_tone_pipeline(stack, gpu, layout, format)
-    film, film_stack = None, stack.enter_context(ExitStack())
+    hdr, hdr_stack = None, stack.enter_context(ExitStack())
 
     def draw(commands: vk.VkCommandBuffer, target: Image, slot: int) -> None:
-        nonlocal film
-        if film is None or film.size != target.size:
+        nonlocal hdr
+        if hdr is None or hdr.size != target.size:
             vk.vkDeviceWaitIdle(gpu.device)  # a frame in flight may be using the old one
-            film_stack.close()
+            hdr_stack.close()
             usage = vk.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | vk.VK_IMAGE_USAGE_SAMPLED_BIT
-            film = create_image(film_stack, gpu, target.size, FILM_FORMAT, usage)
-            info = vk.VkDescriptorImageInfo(imageView=film.view, imageLayout=SAMPLED.layout)
+            hdr = create_image(hdr_stack, gpu, target.size, HDR_FORMAT, usage)
+            info = vk.VkDescriptorImageInfo(imageView=hdr.view, imageLayout=SAMPLED.layout)
             write_set(gpu, descriptors, 0, kind, pImageInfo=[info])
-        image_barrier(commands, film, DISCARD, BLEND)
-        expose(commands, film, slot)
-        image_barrier(commands, film, BLEND, SAMPLED)
+        image_barrier(commands, hdr, DISCARD, BLEND)
+        draw_light(commands, hdr, slot)
+        image_barrier(commands, hdr, BLEND, SAMPLED)
         begin_rendering(commands, target)
         vk.vkCmdBindPipeline(commands, graphics, pipeline)
         vk.vkCmdBindDescriptorSets(
@@ -354,7 +354,7 @@ def main(stack: ExitStack) -> None:
     buffer = upload_particles(stack, gpu, particles)
     simulate = create_simulation(stack, gpu, buffer, args.count)
     check_simulation(gpu, buffer, simulate, particles)
-    draw = create_stars(stack, gpu, FILM_FORMAT, buffer, args.count)
+    draw = create_stars(stack, gpu, HDR_FORMAT, buffer, args.count)
     draw = add_tone_mapping(stack, gpu, format, draw)
     draw = add_motion(buffer, simulate, draw)
     if surface:

@@ -60,7 +60,7 @@ FEATURES_1_0 = [
 ]
 FEATURES_1_2 = [
     "bufferDeviceAddress",
-    "descriptorIndexing",  # promises the next four and high limits, but enables nothing itself
+    "descriptorIndexing",  # vouches for those below, and for high limits
     "runtimeDescriptorArray",
     "shaderSampledImageArrayNonUniformIndexing",
     "descriptorBindingPartiallyBound",
@@ -120,20 +120,20 @@ EYE, CENTRE, UP = glm.vec3(0, 330, 1300), glm.vec3(0, 150, 0), glm.vec3(0, 1, 0)
 class Camera:
     address: int
     data: memoryview  # what shaders read at that address
-    lens: glm.mat4
+    projection: glm.mat4
 
 
 def create_camera(stack: ExitStack, gpu: Gpu, size: Size) -> Camera:
     shared = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
     buffer = create_addressed(stack, gpu, CAMERA_BYTES, 0, shared)
     mapped = vk.vkMapMemory(gpu.device, buffer.memory, offset=0, size=CAMERA_BYTES, flags=0)
-    lens = glm.mat4(*perspective(size, degrees=36, near=20, far=7000).T.ravel())
-    return Camera(buffer.address, memoryview(mapped), lens)
+    projection = glm.mat4(*perspective(size, degrees=36, near=20, far=7000).T.ravel())
+    return Camera(buffer.address, memoryview(mapped), projection)
 
 
 def move_camera(camera: Camera, seconds: float) -> None:
     eye = glm.rotateY(EYE, seconds * math.tau / 120)  # once round in two minutes
-    world_to_clip = camera.lens @ glm.lookAt(eye, CENTRE, UP)
+    world_to_clip = camera.projection @ glm.lookAt(eye, CENTRE, UP)
     camera.data[:] = world_to_clip.to_bytes() + eye.to_bytes()
 
 
@@ -178,7 +178,7 @@ def plan_draws(meshes: list[np.ndarray], objects: np.ndarray) -> np.ndarray:
 @dataclass
 class City:
     objects: np.ndarray
-    empty_draws: np.ndarray
+    planned_draws: np.ndarray
     draws: vk.VkBuffer  # a DRAW for each mesh
     visible: vk.VkBuffer  # for each instance of those draws, the index of its object
     addresses: list[int]  # of all four buffers, in the order of city.glsl
@@ -189,13 +189,13 @@ def create_city(stack: ExitStack, gpu: Gpu, count: int) -> City:
     if count > most:
         raise Failure(f"--count is too large: the limit is {most:,}.")
     meshes, objects = [shape_mesh(*shape) for shape in SHAPES], plan_city(count)
-    empty_draws = plan_draws(meshes, objects)
-    draws = upload(stack, gpu, empty_draws, vk.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT)
+    planned_draws = plan_draws(meshes, objects)
+    draws = upload(stack, gpu, planned_draws, vk.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT)
     visible = upload(stack, gpu, np.zeros(count, np.uint32))
     buffers = upload(stack, gpu, np.vstack(meshes)), upload(stack, gpu, objects), draws, visible
     print(f"{count:,} buildings of {len(meshes)} shapes")
     addresses = [each.address for each in buffers]
-    return City(objects, empty_draws, draws.handle, visible.handle, addresses)
+    return City(objects, planned_draws, draws.handle, visible.handle, addresses)
 
 
 TABLE_SIZE = 1000  # room for textures; every device allows 1,024 descriptors in a set
@@ -218,10 +218,10 @@ def create_table_layout(stack: ExitStack, gpu: Gpu, room: int) -> vk.VkDescripto
     sampling.mipmapMode, sampling.maxLod = vk.VK_SAMPLER_MIPMAP_MODE_LINEAR, vk.VK_LOD_CLAMP_NONE
     sampler = vk.vkCreateSampler(gpu.device, sampling, None)
     stack.callback(vk.vkDestroySampler, gpu.device, sampler, None)
-    loose = vk.VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT
-    loose |= vk.VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT
+    binding_flags = vk.VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT
+    binding_flags |= vk.VK_DESCRIPTOR_BINDING_UPDATE_AFTER_BIND_BIT
     info = vk.VkDescriptorSetLayoutCreateInfo(
-        pNext=vk.VkDescriptorSetLayoutBindingFlagsCreateInfo(pBindingFlags=[0, loose]),
+        pNext=vk.VkDescriptorSetLayoutBindingFlagsCreateInfo(pBindingFlags=[0, binding_flags]),
         flags=vk.VK_DESCRIPTOR_SET_LAYOUT_CREATE_UPDATE_AFTER_BIND_POOL_BIT,
         pBindings=[
             vk.VkDescriptorSetLayoutBinding(
@@ -289,7 +289,7 @@ def create_culling(stack: ExitStack, gpu: Gpu, layout: vk.VkPipelineLayout, city
 
     def cull(commands: vk.VkCommandBuffer, camera: Camera) -> None:
         buffer_barrier(commands, city.draws, INDIRECT, TRANSFER_WRITE)  # after the frame before
-        vk.vkCmdUpdateBuffer(commands, city.draws, dstOffset=0, pData=city.empty_draws)
+        vk.vkCmdUpdateBuffer(commands, city.draws, dstOffset=0, pData=city.planned_draws)
         buffer_barrier(commands, city.draws, TRANSFER_WRITE, CULL)
         buffer_barrier(commands, city.visible, VERTEX_READ, CULL)  # after the frame before
         vk.vkCmdBindPipeline(commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline)
@@ -327,7 +327,7 @@ def check_culling(stack: ExitStack, gpu: Gpu, city: City, cull: Cull, size: Size
     move_camera(camera, 0)
     with run_commands(gpu) as commands:
         cull(commands, camera)
-    draws = read_buffer(gpu, city.draws, city.empty_draws.nbytes).view(DRAW)
+    draws = read_buffer(gpu, city.draws, city.planned_draws.nbytes).view(DRAW)
     visible = read_buffer(gpu, city.visible, 4 * count).view(np.uint32)
     kept = np.hstack([visible[first:][:number] for _, number, _, first in draws])
     margins = measure_margins(city.objects, camera)
@@ -385,7 +385,7 @@ def create_scene(stack: ExitStack, gpu: Gpu, format: int, count: int, size: Size
     room = choose_table_size(gpu)
     set_layout = create_table_layout(stack, gpu, room)
     table = create_table(stack, gpu, set_layout, room)
-    ranges = [vk.VkPushConstantRange(stageFlags=STAGES, size=48)]  # five addresses and the count
+    ranges = [vk.VkPushConstantRange(stageFlags=STAGES, size=48)]  # room for six 8-byte numbers
     layout = create_pipeline_layout(
         stack, gpu, pSetLayouts=[set_layout], pPushConstantRanges=ranges
     )
@@ -393,9 +393,10 @@ def create_scene(stack: ExitStack, gpu: Gpu, format: int, count: int, size: Size
     check_culling(stack, gpu, city, cull, size)
     buildings = create_graphics_pipeline(stack, gpu, layout, format, "building")
     backdrop = create_graphics_pipeline(stack, gpu, layout, format, "backdrop")
-    usage = vk.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
+    transient = vk.VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT
+    usage = vk.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT | transient
     fit_depth = create_attachment(stack, gpu, choose_depth_format(gpu), usage, DEPTH)
-    color_usage = vk.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT
+    color_usage = vk.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | transient
     fit_samples = create_attachment(stack, gpu, format, color_usage, COLOR)
 
     def scene(commands: vk.VkCommandBuffer, camera: Camera, target: Image) -> None:
@@ -532,10 +533,10 @@ def play_in_window(
         frames = [create_frame(stack, gpu, slot) for slot in range(FRAMES_IN_FLIGHT)]
         while presented != limit and not glfw.window_should_close(window):
             if swapchain is None or swapchain.stale:
-                swapchain_stack.close()
                 minimised = glfw.get_window_attrib(window, glfw.ICONIFIED)
                 size = (0, 0) if minimised else glfw.get_framebuffer_size(window)
-                swapchain = create_swapchain(swapchain_stack, gpu, surface, size)
+                with swapchain_stack.pop_all():  # destroys the old one once the new one exists
+                    swapchain = create_swapchain(swapchain_stack, gpu, surface, size, swapchain)
                 if swapchain is None:
                     glfw.wait_events_timeout(0.1)  # sleep while there is nothing to see
                     continue

@@ -8,8 +8,6 @@ layout(location = 0) out vec3 direction;
 
 void main() {
     gl_Position = vec4(corners[gl_VertexIndex], 1.0, 1.0);
-    // The matrix turns a direction from the eye into (x, y, w), so its inverse does the opposite.
-    mat4 rows = transpose(camera.world_to_clip);
-    mat3 to_screen = transpose(mat3(rows[0].xyz, rows[1].xyz, rows[3].xyz));
-    direction = inverse(to_screen) * gl_Position.xyw;
+    vec4 in_world = inverse(camera.world_to_clip) * gl_Position;
+    direction = in_world.xyz / in_world.w - camera.eye;
 }
