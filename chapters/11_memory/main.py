@@ -39,7 +39,7 @@ class Block:
     memory: vk.VkDeviceMemory
     memory_type: int
     size: int
-    used: dict[range, str] = field(default_factory=dict)  # with a label, for the picture
+    used: dict[range, str] = field(default_factory=dict)  # each part, with a label
     holes: list[range] = field(default_factory=list)  # the shortest first
     edges: dict[int, range] = field(default_factory=dict)  # the hole that starts or stops here
 
