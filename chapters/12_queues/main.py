@@ -29,7 +29,7 @@ UPLOAD, COMPUTE, DOWNLOAD = range(3)
 class Queue:
     family: int
     index: int  # within the family
-    timestamp_bits: int
+    timestamp_bits: int  # 0 if the family has no clock
     handle: vk.VkQueue = field(init=False, repr=False)  # set once there is a device
     lock: Lock = field(default_factory=Lock)
 
@@ -377,9 +377,10 @@ def main(stack: ExitStack) -> None:
     rounds = args.rounds or choose_rounds(gpu)
     works = [upload, create_scramble(stack, gpu, chunks, rounds), download]
     shares = [chunks[first :: args.threads] for first in range(min(args.threads, CHUNKS))]
-    with ExitStack() as gate:
-        gate.callback(start, gpu, chunks)  # even after a failure, or the queues wait for ever
+    try:
         send_on_threads(stack, gpu, queues, works, shares)
+    finally:
+        start(gpu, chunks)  # even after a failure, or the queues wait for ever
     finish(gpu, chunks)
     check_chunks(chunks, rounds)
     times = read_times(gpu, queues, chunks)
