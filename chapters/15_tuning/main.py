@@ -54,10 +54,10 @@ def check_aligned(*buffers: Addressed) -> None:
 
 def create_mapped(stack: ExitStack, gpu: Gpu, count: int) -> tuple[Addressed, np.ndarray]:
     """Create room for `count` floats that both Python and shaders can reach."""
-    shared = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-    cached = shared | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT
-    usage = vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
-    buffer = create_addressed(stack, gpu, 4 * count, usage, cached, shared)
+    coherent = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+    cached = coherent | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT
+    usage = vk.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
+    buffer = create_addressed(stack, gpu, 4 * count, usage, cached, coherent)
     check_aligned(buffer)
     mapped = vk.vkMapMemory(gpu.device, buffer.memory, offset=0, size=4 * count, flags=0)
     return buffer, np.frombuffer(mapped, np.float32)
@@ -75,7 +75,7 @@ class Numbers:
 def create_numbers(stack: ExitStack, gpu: Gpu, count: int) -> Numbers:
     if count > 2**30:  # the shaders count in 32 bits
         raise Failure(f"--count is too large: the limit is {2**30:,}.")
-    usage = vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
+    usage = vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
     local = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
     sizes = [4 * math.ceil(count / share) for share in (1, 2, 4)]
     source, *scratch = (create_addressed(stack, gpu, size, usage, local) for size in sizes)
@@ -178,7 +178,7 @@ def create_kernel(
     layout = create_pipeline_layout(stack, gpu, pPushConstantRanges=ranges)
     stage = create_shader_stage(stack, gpu, COMPUTE, support.compile_shader(f"{plan.shader}.comp"))
     constants = describe_constants(plan.constants)
-    stage.pSpecializationInfo = vk.ffi.addressof(constants)  # a bare pointer: keep `constants`
+    stage.pSpecializationInfo = vk.ffi.addressof(constants)  # it does not keep them alive
     info = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout)
     start = time.perf_counter()
     pipeline = vk.vkCreateComputePipelines(gpu.device, pipelineCache=cache, pCreateInfos=[info])[0]
@@ -349,7 +349,7 @@ def run_lane(gpu: Gpu, lane: Lane, source: np.ndarray, target: np.ndarray, spin:
     for start in range(0, source.size, PIECE):
         piece = source[start : start + PIECE]
         values = lane.values[: piece.size]
-        np.copyto(values, piece)  # it gathers, aligns and converts as it goes
+        np.copyto(values, piece)  # whatever the piece's type and strides
         lane.groups[0] = math.ceil(piece.size / SCALE.takes)
         start_job(gpu, lane.job)
         target[start : start + PIECE : 1024] = 0  # meanwhile, have its pages handed over
