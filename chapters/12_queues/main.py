@@ -10,7 +10,7 @@ from threading import Lock
 
 import numpy as np
 from vkbase.barriers import HOST_READ, TRANSFER_READ, TRANSFER_WRITE, UNUSED, Use, buffer_barrier
-from vkbase.descriptors import create_set, create_set_layout, write_set
+from vkbase.descriptors import create_set_layout, create_sets, write_set
 from vkbase.device import Gpu, choose_device, find_flaw, find_queue_families, list_extensions
 from vkbase.instance import create_instance
 from vkbase.memory import Buffer, create_buffer
@@ -125,7 +125,8 @@ def choose_rounds(gpu: Gpu) -> int:
 def create_scramble(stack: ExitStack, gpu: Gpu, chunks: list[Chunk], rounds: int) -> Work:
     kinds, stage = [vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER], vk.VK_SHADER_STAGE_COMPUTE_BIT
     set_layout = create_set_layout(stack, gpu, kinds, stage)
-    sets = {chunk.local: create_set(stack, gpu, set_layout, kinds) for chunk in chunks}
+    blank = create_sets(stack, gpu, set_layout, kinds, count=len(chunks))
+    sets = {chunk.local: each for chunk, each in zip(chunks, blank, strict=True)}
     for buffer, descriptors in sets.items():
         whole = vk.VkDescriptorBufferInfo(buffer=buffer, range=vk.VK_WHOLE_SIZE)
         write_set(gpu, descriptors, 0, kinds[0], pBufferInfo=[whole])
