@@ -378,10 +378,9 @@ def main(stack: ExitStack) -> None:
     rounds = args.rounds or choose_rounds(gpu)
     works = [upload, create_scramble(stack, gpu, chunks, rounds), download]
     shares = [chunks[first :: args.threads] for first in range(min(args.threads, CHUNKS))]
-    try:
+    with ExitStack() as gate:
+        gate.callback(start, gpu, chunks)  # even after a failure, or the queues wait for ever
         send_on_threads(stack, gpu, queues, works, shares)
-    finally:
-        start(gpu, chunks)  # even after a failure, or the queues wait for ever
     finish(gpu, chunks)
     check_chunks(chunks, rounds)
     times = read_times(gpu, queues, chunks)
