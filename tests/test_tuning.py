@@ -89,6 +89,14 @@ def test_the_longest_bar_is_the_fastest_kernel_and_lengths_are_in_proportion():
     assert slow.argmax() < fast.argmax() and fast.max() / slow.max() == pytest.approx(4, 0.02)
 
 
+def test_the_speeds_that_the_page_stresses_are_those_of_its_measured_figures(book):
+    chapter = book.chapter("15")
+    figures = [chapter.page.parent / "figures" / name for name in ("kernels.svg", "trips.svg")]
+    measured = re.findall(r"[\d,.]+ (?:GB/s|ms)", "".join(f.read_text("utf-8") for f in figures))
+    stressed = re.findall(r"\*\*([\d,.]+ (?:GB/s|ms))\*\*", " ".join(chapter.source.split()))
+    assert stressed and set(stressed) <= set(measured)
+
+
 def test_constants_that_the_shader_ignores_do_not_solve_the_exercise(book, run_chapter):
     exercise = find_exercise(book, "15", "specialize")
     bits = "constants=tuple(np.float32([3, -0.5]).view(np.uint32))"

@@ -194,7 +194,7 @@ def record(
 
 
 def create_pools(stack: ExitStack, gpu: Gpu, queues: list[Queue]) -> dict[int, vk.VkCommandPool]:
-    """Create the command pools for one thread: one for each family."""
+    """Create a command pool for each family that the jobs use."""
     pools = {}
     for family in sorted({queue.family for queue in queues}):
         info = vk.VkCommandPoolCreateInfo(queueFamilyIndex=family)
