@@ -13,6 +13,7 @@ import pytest
 from reference import camera, decode_srgb, encode_srgb, project
 from scripts import compile_to_text, find_exercise, import_chapter, script_path
 from simulated import simulate
+import vulkan as vk
 
 SIZE = (150, 101)
 SMALL = ("--size", "150x101")
@@ -160,6 +161,38 @@ def test_10_follows_a_resize_a_drag_and_the_wheel(book, run_chapter):
         script.send_signal(signal.SIGINT)
         output = script.communicate()[0]
     assert script.returncode == 130 and "Validation" not in output, output
+
+
+TILE_BASED = """
+from vksteps.runs.simulated.devices import COHERENT, LOCAL, VISIBLE, Device
+from vksteps.runs.simulated.loader import Simulator, install
+import vulkan as vk
+
+lazy = LOCAL | vk.VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT
+types = (LOCAL | VISIBLE | COHERENT, 0), (lazy, 0)
+install([Simulator(Device("Simulated tile-based GPU", memory_types=types, buffer_types=0b01))])
+"""
+
+
+def test_10_shares_a_pool_and_puts_transient_attachments_in_lazy_memory(run_chapter, tmp_path):
+    (prelude := tmp_path / "tile_based.py").write_text(TILE_BASED)
+    run = run_chapter("10", *OUTPUT, prelude=prelude)
+    assert_clean(run)
+    pools = [call.args["pCreateInfo"] for call in calls_to(run, "vkCreateDescriptorPool")]
+    assert [pool["maxSets"] for pool in pools] == [1, 1, 6]  # two cameras, and all the textures
+    assert pools[-1]["pPoolSizes"][0]["descriptorCount"] == 6
+
+    def made_by(name, info):
+        return {call.created[0]: call.args[info] for call in calls_to(run, name)}
+
+    images = made_by("vkCreateImage", "pCreateInfo")
+    allocations = made_by("vkAllocateMemory", "pAllocateInfo")
+    transient = [
+        (images[args["image"]]["samples"], allocations[args["memory"]]["memoryTypeIndex"])
+        for args in (call.args for call in calls_to(run, "vkBindImageMemory"))
+        if images[args["image"]]["usage"] & vk.VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT
+    ]
+    assert transient == [(4, 1), (4, 1)]
 
 
 def save(folder, pixels):
