@@ -49,13 +49,13 @@ def build(write_book, out, run_cache):
 
 
 def sides(html):
-    return re.search(r'"side wrong"(.*)"side right"(.*?)<figcaption', html, re.DOTALL).groups()
+    return re.search(r'"side wrong(.*)"side right(.*?)<figcaption', html, re.DOTALL).groups()
 
 
 def test_the_wrong_picture_stands_beside_the_right_one(build, out):
     html = build('```wrong Too *red*.\nmain.py: "green" => "red"  if "<b>" else 0\n```\n')
     wrong, right = (re.search(r'src="../(.*?)"', side)[1] for side in sides(html))
-    assert wrong != right and html.index(right) < html.index('"side wrong"')  # the step's own
+    assert wrong != right and html.index(right) < html.index('"side wrong')  # the step's own
     assert "Too <em>red</em>." in html and "&lt;b&gt;" in html and "sum 4" not in sides(html)[0]
     assert {wrong, right} <= set(zipfile.ZipFile(out / "vksteps.epub").namelist())
 
