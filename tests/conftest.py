@@ -13,6 +13,8 @@ from vksteps.book.manifest import load_book
 from vksteps.runs import POISONED_HEAP, run_program
 from vksteps.runs.drivers import cpu_driver
 
+pytest_plugins = ["browser"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

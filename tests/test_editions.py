@@ -17,7 +17,6 @@ import pymupdf
 import pytest
 from selenium.webdriver.common.print_page_options import PrintOptions
 from test_site import dead_links
-from test_site_browser import firefox
 from vksteps.site import build_site
 from vksteps.site.page import key_of
 from vksteps.site.reflow import reflow
@@ -83,13 +82,6 @@ def real(book, run_cache):
 @pytest.fixture
 def awkward(write_book, tmp_path, run_cache):
     return build_site(write_book(AWKWARD), tmp_path / "site", run_cache).parent
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with firefox({}) as driver:
-        driver.set_script_timeout(300)
-        yield driver
 
 
 def squeezed(text):

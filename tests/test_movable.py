@@ -2,9 +2,9 @@
 
 import shutil
 
+from browser import Reader
 import pytest
 from selenium.webdriver import Keys
-from test_site_browser import RECORD_ERRORS, Reader, firefox
 from vksteps.book import write_files
 from vksteps.book.manifest import load_book
 from vksteps.site import build_site
@@ -23,19 +23,17 @@ return [...boxes].map((box) => box.nextElementSibling.textContent);"""
 
 
 @pytest.fixture(scope="module")
-def reader(book, tmp_path_factory, run_cache):
+def reader(browser, book, tmp_path_factory, run_cache):
     root = tmp_path_factory.mktemp("movable")
     page = "# Figures\n\n" + "".join(f"![A figure](/figures/{name}.svg)\n\n" for name in FIGURES)
     write_files(root, {"chapters/book.toml": "", "site/pages/figures.md": page})
     shutil.copytree(book.root / "site/pages/figures", root / "site/pages/figures")
     build_site(load_book(root), root / "out", run_cache)
-    with firefox({}) as driver:
-        driver.script.add_preload_script(function_declaration=RECORD_ERRORS)
-        reader = Reader(driver, root / "out")
-        reader.open("figures.html")
-        reader.until(lambda: len(reader.all(".live svg")) == len(FIGURES))
-        yield reader
-        assert reader.run("return window.errors") == []
+    reader = Reader(browser, root / "out")
+    reader.open("figures.html")
+    reader.until(lambda: len(reader.all(".live svg")) == len(FIGURES))
+    yield reader
+    assert reader.run("return window.errors") == []
 
 
 @pytest.mark.parametrize("name", FIGURES)

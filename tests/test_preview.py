@@ -10,9 +10,9 @@ import time
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
+from browser import firefox
 from filelock import FileLock, Timeout
 import pytest
-from test_site_browser import firefox
 from test_site_build import FILES, FIRST, PAGE
 
 # The process that it starts holds a lock for as long as it lives.

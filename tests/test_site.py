@@ -8,17 +8,11 @@ import re
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
-from built_site import build_once
 import pytest
 from vksteps.runs import run_all
 from vksteps.site.registry import NAME, REFERENCE
 from vksteps.steps import derive_steps
 from vksteps.steps.mail import mail, mail_name
-
-
-@pytest.fixture(scope="module")
-def site(book, run_cache):
-    return build_once(book, run_cache)
 
 
 def read(path):
@@ -73,7 +67,7 @@ def test_a_page_shows_each_step_with_its_real_output_and_exports_its_patch(site,
         assert bool(run.picture) == ('class="shot"' in section)
         assert read(site / "patches" / chapter.slug / mail_name(step)) == mail(step)
         listing = read(site / chapter.slug / f"step-{step.number}.html")
-        shown = [text_of(code) for code in re.findall(r"<pre>(.*?)</pre>", listing, re.DOTALL)]
+        shown = [text_of(code) for code in re.findall(r"<pre[^>]*>(.*?)</pre>", listing, re.DOTALL)]
         assert shown == list(step.after.values())
 
 
@@ -99,7 +93,7 @@ def test_a_fold_names_all_that_goes_and_nothing_that_stays(site):
         section = between(read(site / slug / "index.html"), f'id="step-{step}"', "</section>")
         return "".join(re.findall(r'class="removed"><summary>(.*?)</summary>', section))
 
-    assert "<code>Draw</code>" in folds("07_vertex_buffers", 1)
+    assert ">Draw</code>" in folds("07_vertex_buffers", 1)
     assert "paint_tile" in folds("10_model", 2) and "create_sampler" not in folds("10_model", 2)
 
 

@@ -120,7 +120,7 @@ def test_what_the_step_before_printed_is_folded_and_what_is_new_is_not(build):
     )
     before, after = re.findall(r'<figure class="run.*?</figure>', html, re.DOTALL)
     assert "<details" not in before and "19\nstale" in before
-    assert "<summary>20 lines as before" in after and "<pre>fresh</pre>" in after
+    assert "<summary>20 lines as before" in after and ">fresh</pre>" in after
 
 
 def test_a_page_counts_the_new_lines_that_its_patches_show(build, out):

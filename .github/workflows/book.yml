@@ -24,6 +24,8 @@ jobs:
       - run: sudo apt-get update -qq && sudo apt-get install -qq --no-install-recommends openbox
       - run: .ci/run
       - run: make site
+        env:
+          VKSTEPS_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
       - uses: actions/upload-pages-artifact@v5
         with:
           path: site/build

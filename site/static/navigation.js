@@ -1,12 +1,6 @@
-// The theme switch, the contents that follow the scroll, and turning pages by keyboard.
+// The contents that follow the scroll, and turning pages by keyboard.
 "use strict";
 {
-  document.querySelector(".theme").addEventListener("click", () => {
-    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-    const current = document.documentElement.dataset.theme ?? system;
-    vksteps.setTheme(current === "dark" ? "light" : "dark");
-  });
-
   const sidebar = document.querySelector(".sidebar");
   const keepInView = (link) => {
     const pane = link.closest("nav");
@@ -37,13 +31,16 @@
   addEventListener("scroll", follow, { passive: true });
   follow();
 
-  // With the focus on anything else, the arrows may be scrolling a patch or moving a caret.
+  // The arrows may be needed to move a caret or a slider, or to scroll a wide patch.
   addEventListener("keydown", (event) => {
     const rel = { ArrowLeft: "prev", ArrowRight: "next" }[event.key];
     const modified = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
-    const scrollable = document.querySelectorAll("main :is(.scroller, .table, pre):hover");
-    if (!rel || modified || event.target !== document.body) return;
-    if ([...scrollable].some((each) => each.scrollWidth > each.clientWidth)) return;
-    document.querySelector(`.turn [rel=${rel}]`)?.click();
+    if (!rel || modified || event.defaultPrevented) return;
+    if (event.target.closest("input, select, textarea, dialog[open]")) return;
+    const panes = document.querySelectorAll("main :is(.scroller, .table, pre):is(:hover, :focus)");
+    const scrolls = (pane) => pane.scrollWidth > pane.clientWidth && getComputedStyle(pane).overflowX === "auto";
+    if (event.target.matches("button, summary, a") || ![...panes].some(scrolls)) {
+      document.querySelector(`.turn [rel=${rel}]`)?.click();
+    }
   });
 }

@@ -7,14 +7,14 @@ const vksteps = {
   loading: {},
 
   // Data comes as a script, because a page that was opened from a file may not fetch.
-  load(path) {
+  // A script that was cut off loads too, but leaves nothing for `result` to find.
+  load(path, result = () => this.data[path]) {
     return (this.loading[path] ??= new Promise((resolve, reject) => {
-      const script = document.createElement("script");
-      script.src = this.root + path;
-      script.onload = () => resolve(this.data[path]);
-      script.onerror = () => {
+      const script = this.element("script", { src: this.root + path });
+      script.onload = script.onerror = () => {
+        if (result()) return resolve(result());
         delete this.loading[path];
-        reject(new Error(`${path} could not be loaded`));
+        reject(new Error(`${path} could not be loaded.`));
       };
       document.head.append(script);
     }));
@@ -26,32 +26,33 @@ const vksteps = {
     return element;
   },
 
-  // A browser may refuse storage; the theme then lasts for one page.
+  // Say in `place` what went wrong, with a button to try again.
+  complain(place, error, onclick) {
+    const button = this.element("button", { className: "retry", onclick }, "Try again");
+    place.replaceChildren(`${error.message} `, button);
+  },
+
+  // A browser may refuse storage; a choice then lasts for one page.
+  remember(storage, key, value) {
+    try { window[storage].setItem(`vksteps-${key}`, value); } catch {}
+  },
+
+  recall(storage, key) {
+    try { return window[storage].getItem(`vksteps-${key}`); } catch { return null; }
+  },
+
   setTheme(theme) {
+    if (theme !== "light" && theme !== "dark") return;
     document.documentElement.dataset.theme = theme;
-    try { localStorage.setItem("vksteps-theme", theme); } catch {}
+    this.remember("localStorage", "theme", theme);
   },
 };
 
 document.documentElement.classList.add("js");
-try {
-  const theme = localStorage.getItem("vksteps-theme");
-  if (theme) document.documentElement.dataset.theme = theme;
-} catch {}
+vksteps.setTheme(vksteps.recall("localStorage", "theme"));
 
 // Firefox gives each file its own storage, so between files the theme travels in the address.
-if (location.protocol === "file:") {
-  const carried = location.search.match(/^\?(light|dark)$/)?.[1];
-  if (carried) {
-    vksteps.setTheme(carried);
-    history.replaceState(null, "", location.href.replace(location.search, ""));
-  }
-  for (const type of ["click", "auxclick"]) {
-    addEventListener(type, (event) => {
-      const link = event.target.closest("a[href*='.html']");
-      const { theme } = document.documentElement.dataset;
-      const elsewhere = link?.protocol === "file:" && link.pathname !== location.pathname;
-      if (theme && elsewhere) link.search = theme;
-    });
-  }
+if (location.protocol === "file:" && /^\?(light|dark)$/.test(location.search)) {
+  vksteps.setTheme(location.search.slice(1));
+  history.replaceState(null, "", location.href.replace(location.search, ""));
 }

@@ -1,9 +1,10 @@
 """Find the words that changed between the lines that go and the lines that come."""
 
+from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain
 import re
 
 Span = tuple[int, int]
@@ -26,12 +27,21 @@ def _vocabulary(code: str) -> set[str]:
 def pair_lines(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
     """Pair each old line with the new line that is a version of it, if any, keeping their order."""
     first = 0
+    openings = tuple(line for line in new if line.endswith("("))
+    lines_with: dict[str, list[int]] = {}
+    for j, line in enumerate(new):
+        for word in _vocabulary(line):
+            lines_with.setdefault(word, []).append(j)
     for i, line in enumerate(old):
-        if any(other.endswith("(") and line.startswith(other) and line != other for other in new):
+        if line[:-1].startswith(openings):
             continue  # it was only wrapped, and no one line is its counterpart
-        scores = [likeness(line, other) for other in new[first:]]
+        words = _vocabulary(line)
+        shared = Counter(chain.from_iterable(lines_with.get(word, ()) for word in words))
+        # Two whole chapters have too many lines to try all; with fewer words, none is alike.
+        near = sorted(j for j in shared if j >= first and 3 * shared[j] > len(words))
+        scores = [likeness(line, new[j]) for j in near]
         if (best := max(scores, default=0)) > _ALIKE:
-            j = first + scores.index(best)
+            j = near[scores.index(best)]
             yield i, j
             first = j + 1
 

@@ -9,7 +9,8 @@ from vksteps.book import Book, BookError, Chapter
 from vksteps.paths import CACHE, find_program
 from vksteps.remedies import remedy
 from vksteps.runs.drivers import bundled_driver, is_cpu, observe
-from vksteps.site import epub, glossary, reference
+from vksteps.site import epub, glossary, library, reference
+from vksteps.site.compare import compare_page
 from vksteps.site.contents import Part, arrange
 from vksteps.site.frames import framed
 from vksteps.site.gather import Gatherer
@@ -18,8 +19,9 @@ from vksteps.site.output import write_site
 from vksteps.site.page import Page
 from vksteps.site.paper import print_page
 from vksteps.site.registry import load_registry
-from vksteps.site.search import search_script
+from vksteps.site.search import search_index
 from vksteps.site.templates import STATIC, Templates
+from vksteps.site.terms import TermLinker
 
 
 def build_site(
@@ -37,8 +39,11 @@ def build_site(
     prose = gatherer.prose_pages()
     sources = glossary.load_terms(book, templates, memo)
     terms = [term for source in sources.values() for term in source.terms]
+    linker = TermLinker(terms)
+    for page in [*prose.values(), *(chapter.page for chapter in chapters)]:
+        page.html = linker.link(page.html)
     if "glossary" in prose:
-        prose["glossary"] = glossary.glossary_page(prose["glossary"], terms)
+        prose["glossary"] = glossary.glossary_page(prose["glossary"], terms, linker.link)
     written = [*prose.values(), *(chapter.page for chapter in chapters)]
 
     front = prose.pop("index", Page("index.html", "vksteps"))
@@ -46,17 +51,18 @@ def build_site(
     pages = [page for part in parts for page in part.pages]
     bound = list(parts)  # what the EPUB and the printed book hold
     uses = reference.first_uses(chapters, pages, templates.registry.names.keys())
-    tools = [reference.api_page(templates, uses), reference.compare_page(templates, chapters)]
-    if book.chapters and (library := book.chapters[0].library):
-        page = memo.get("vkbase", library, lambda: reference.library_page(templates, library))
+    tools = [reference.api_page(templates, uses), compare_page(templates, memo, chapters)]
+    if book.chapters and (modules := book.chapters[0].library):
+        inputs = modules, library.histories(chapters)
+        page = memo.get("vkbase", inputs, lambda: library.library_page(templates, *inputs))
         tools.append(page)
         bound.append(Part("", "Reference", [page]))
     tools.append(print_page(templates, front, bound))
 
     files = _static_files() | {".nojekyll": b""}
     files[epub.URL] = epub.Epub(templates, memo, front, bound).data()
-    files["search-index.js"] = search_script(pages, chapters, uses).encode()
-    for more in [page.files for page in written] + [chapter.code.files for chapter in chapters]:
+    files |= search_index(book, pages, chapters, uses, terms)
+    for more in [page.files for page in written + tools] + [each.code.files for each in chapters]:
         files |= more
     files |= framed(templates, front, parts, Part("", "Reference", tools), chapters)
     write_site(out, files, prune=not gatherer.problems)  # a broken chapter keeps its last page

@@ -2,13 +2,14 @@
 
 import ast
 from dataclasses import dataclass
-import json
 
 from markupsafe import Markup
-from vksteps.book import Chapter, Files, Program
+from vksteps.book import SCRIPT, Chapter, Files, Program
 from vksteps.diff.patches import FilePatch, diff_files, unified
+from vksteps.site.definitions import definitions_in
 from vksteps.site.highlight import language_of
-from vksteps.site.listing import whole_file
+from vksteps.site.listing import CHANGE, main_change, whole_file
+from vksteps.site.page import data_script
 from vksteps.site.templates import Templates
 from vksteps.steps import Step, derive_steps
 from vksteps.steps.mail import mail, mail_name
@@ -23,6 +24,8 @@ class StepCode:
     patch: Markup
     listing: Markup  # every file as this step leaves it
     added: list[str]  # its new lines
+    defined: dict[str, str]  # the text of each definition that it adds to the script or changes
+    introduced: set[str]  # the names of those that it adds
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,15 @@ class ChapterCode:
     outline: Markup
     files: dict[str, bytes]  # to download, and for the page's scripts
 
+    @property
+    def finished(self) -> Files:
+        return self.steps[-1].program.files
+
 
 def render_code(templates: Templates, chapter: Chapter) -> ChapterCode:
     steps = derive_steps(chapter)
     files = {_patch_url(step): mail(step).encode() for step in steps}
-    files[f"{chapter.slug}/code.js"] = _script_data(templates, chapter, steps).encode()
+    files |= data_script(f"{chapter.slug}/code.js", _coloured_steps(templates, steps))
     patches = diff_files(chapter.start, chapter.files)
     diff_url = f"{chapter.slug}/{chapter.slug}.diff"
     files[diff_url] = unified(patches).encode()
@@ -53,22 +60,34 @@ def render_code(templates: Templates, chapter: Chapter) -> ChapterCode:
 
 def render_files(templates: Templates, files: Files, patches: list[FilePatch]) -> Markup:
     """Whole files, with the lines that `patches` add marked."""
-    added = {p.path: {line.new for line in p.lines if line.kind == "+"} for p in patches}
+    by_path = {patch.path: patch for patch in patches}
+    changed, line = main_change(patches)
     html = Markup()
     for path, text in files.items():
-        rows = whole_file(templates.colours, path, text, added.get(path, set()))
-        html += templates.blocks.file(path, rows, text.count("\n"))
+        opens = line if path == changed else 0
+        rows = whole_file(templates.colours, path, text, by_path.get(path), opens)
+        html += templates.blocks.file(path, [([], Markup().join(rows))], len(rows))
     return html
 
 
 def _render_step(templates: Templates, step: Step) -> StepCode:
     patches = diff_files(step.before, step.after)
     patch = templates.blocks.patch(
-        patches, step.title, step.chapter.slug, step=step.number, download=_patch_url(step)
+        patches, step.title, step.chapter.slug, step.number, _patch_url(step), anchor=CHANGE
     )
     added = [line.text for each in patches for line in each.lines if line.kind == "+"]
     listing = render_files(templates, step.after, patches)
-    return StepCode(step.number, step.title, step.program, patch, listing, added)
+    if not main_change(patches)[1]:  # it only deletes a file
+        listing = Markup('<div id="{}"></div>').format(CHANGE) + listing
+    old, new = (_texts(files.get(SCRIPT, "")) for files in (step.before, step.after))
+    defined = {name: text for name, text in new.items() if old.get(name) != text}
+    return StepCode(
+        step.number, step.title, step.program, patch, listing, added, defined, new.keys() - old
+    )
+
+
+def _texts(script: str) -> dict[str, str]:
+    return {name: definition.text for name, definition in definitions_in(script).items()}
 
 
 def _outline(templates: Templates, chapter: Chapter, url: str) -> Markup:
@@ -87,11 +106,8 @@ def _patch_url(step: Step) -> str:
     return f"patches/{step.chapter.slug}/{mail_name(step)}"
 
 
-def _script_data(templates: Templates, chapter: Chapter, steps: list[Step]) -> str:
-    """Each distinct coloured line once, and each step's files as lists of those lines' numbers.
-
-    It is a script because a page that was opened from a file may not fetch data.
-    """
+def _coloured_steps(templates: Templates, steps: list[Step]) -> object:
+    """Each distinct coloured line once, and each step's files as lists of those lines' numbers."""
     lines: dict[str, int] = {}
     versions = [
         {
@@ -103,5 +119,4 @@ def _script_data(templates: Templates, chapter: Chapter, steps: list[Step]) -> s
         }
         for step in steps
     ]
-    data = json.dumps({"lines": list(lines), "steps": versions}, separators=(",", ":"))
-    return f"vksteps.data[{json.dumps(chapter.slug + '/code.js')}] = {data};\n"
+    return {"lines": list(lines), "steps": versions}

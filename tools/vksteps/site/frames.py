@@ -6,7 +6,7 @@ import posixpath
 from vksteps.site import reference
 from vksteps.site.contents import Part
 from vksteps.site.gather import BuiltChapter
-from vksteps.site.page import Page, relocate
+from vksteps.site.page import Page, relocate, untranslated
 from vksteps.site.templates import Templates
 
 
@@ -32,7 +32,7 @@ def framed(
             near = path.removeprefix(folder) if path.startswith(folder) else up + path
             return (near or "./") + (anchor and f"#{anchor}")
 
-        return relocate(html, locate).encode()
+        return relocate(untranslated(html), locate).encode()
 
     route = [page for part in parts for page in part.pages]
     bases = {page.base for page in route}

@@ -1,6 +1,6 @@
 """Assemble the glossary from the terms that each chapter and page defines."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -29,6 +29,10 @@ class Term:
     definition: str  # as plain text
     html: Markup
     where: str
+
+    @property
+    def url(self) -> str:
+        return f"{URL}#{self.anchor}"
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,9 @@ def clashes(files: list[TermsFile], judged: list[TermsFile]) -> Iterator[str]:
                 yield f'{term.where}: "{form}" is also defined at {other.where}'
 
 
-def glossary_page(opening: Page, terms: list[Term]) -> Page:
-    entries = [term.html for term in sorted(terms, key=lambda term: term.name.lower())]
+def glossary_page(opening: Page, terms: list[Term], link: Callable[[str, str], Markup]) -> Page:
+    """Each entry is read alone, so each has its own links to the others."""
+    ordered = sorted(terms, key=lambda term: term.name.lower())
+    entries = [link(term.html, term.anchor) for term in ordered]
     words = opening.words + sum(len(term.definition.split()) for term in terms)
     return replace(opening, html=opening.html + Markup().join(entries), words=words)

@@ -1,4 +1,4 @@
-"""Colour code line by line, and link its Vulkan names."""
+"""Colour code line by line, and link its Vulkan names and what it imports from vkbase."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
@@ -14,7 +14,10 @@ from pygments.util import ClassNotFound
 from vksteps.diff.words import Span
 from vksteps.site.registry import NAME, Registry
 
-Pieces = tuple[tuple[str, str], ...]  # one line, as (CSS class, text)
+Pieces = tuple[tuple[str, str, str], ...]  # one line, as (CSS class, text, address or "")
+
+LIBRARY_URL = "vkbase.html"
+_IMPORT = re.compile(r"^from vkbase\.\w+ import (\([^)]*|.*)", re.MULTILINE)
 
 # Few colours, so that the Vulkan names stand out. The first match wins.
 _CLASSES = [
@@ -37,9 +40,25 @@ def language_of(path: str) -> str:
     return "python" if path.endswith(".py") else "glsl"
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=128)
 def tokenize(text: str, language: str) -> list[Pieces]:
-    return [line for part in _parts(text) for line in _tokenize_part(part, language)]
+    lines = [line for part in _parts(text) for line in _tokenize_part(part, language)]
+    lists = re.sub("#.*", "", "\n".join(_IMPORT.findall(text)))
+    if not (imported := re.findall(r"\w+", lists)):
+        return lines
+    # Neither an attribute nor a keyword argument is the name that was imported.
+    pattern = re.compile(rf"(?<=vkbase\.)(\w+)|(?<![.\w])(?:{'|'.join(imported)})\b(?!=)")
+    return [tuple(_link_imports(line, pattern)) for line in lines]
+
+
+def _link_imports(line: Pieces, pattern: re.Pattern[str]) -> Iterator[tuple[str, str, str]]:
+    for style, text, _ in line:
+        done = 0
+        for match in () if style else pattern.finditer(text):
+            yield "", text[done : match.start()], ""
+            yield "", match[0], f"@/{LIBRARY_URL}#{match[0]}{'.py' if match[1] else ''}"
+            done = match.end()
+        yield style, text[done:], ""
 
 
 def _parts(text: str) -> Iterator[str]:
@@ -55,7 +74,7 @@ def _parts(text: str) -> Iterator[str]:
 
 @lru_cache(maxsize=4096)
 def _tokenize_part(text: str, language: str) -> list[Pieces]:
-    lines: list[list[tuple[str, str]]] = [[]]
+    lines: list[list[tuple[str, str, str]]] = [[]]
     for token, value in _lexer(language).get_tokens(text) if text else ():
         style = _class_of(token)
         for index, piece in enumerate(value.split("\n")):
@@ -64,7 +83,7 @@ def _tokenize_part(text: str, language: str) -> list[Pieces]:
             if lines[-1] and lines[-1][-1][0] == style:
                 piece = lines[-1].pop()[1] + piece
             if piece:
-                lines[-1].append((style, piece))
+                lines[-1].append((style, piece, ""))
     return [tuple(line) for line in lines[:-1]]
 
 
@@ -91,13 +110,15 @@ class Highlighter:
 
     def text(self, text: str) -> Markup:
         """Plain text, with its names linked."""
-        return self._line((("", text),))
+        html = self._line((("", text, ""),))
+        return Markup(str(html).replace(' tabindex="-1">', ' tabindex="-1" translate="no">'))
 
     def _line(self, pieces: Pieces, changed: Sequence[Span] = ()) -> Markup:
         html, offset = "", 0
-        for style, text in pieces:
+        for style, text, address in pieces:
             marks = [(start - offset, end - offset) for start, end in changed]
             names = {match.span(): self.registry.url(match[0]) for match in NAME.finditer(text)}
+            names |= {(0, len(text)): address} if address else {}
             edges = {edge for span in (*marks, *names) for edge in span if 0 < edge < len(text)}
             inner = ""
             for start, end in pairwise(sorted({0, len(text), *edges})):

@@ -9,11 +9,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import unescape
+import json
 import re
 
 from markupsafe import Markup
 from vksteps.book import Part
 from vksteps.site.figures import Picture
+from vksteps.site.registry import NAME
+
+_DRAWN_CODE = rf'(?:text|tspan)(?=[^>]* class="[^"]*\bcode\b|[^>]*>[^<]*{NAME.pattern})'
+_VERBATIM = re.compile(rf"<(?:pre|code|kbd|{_DRAWN_CODE})\b(?![^>]* translate=)")
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,17 @@ def for_paper(html: str) -> str:
     html = re.sub(r"<!--(web[:\w]*)-->.*?<!--/\1-->", "", html, flags=re.DOTALL)
     html = re.sub(r"<(details|summary)\b", r'<div data-was="\1"', html)
     return re.sub(r"</(?:details|summary)>", "</div>", html)
+
+
+def untranslated(html: str) -> str:
+    """With all code and output marked, so that a browser that translates the page spares them."""
+    return _VERBATIM.sub(r'\g<0> translate="no"', html)
+
+
+def data_script(url: str, data: object) -> dict[str, bytes]:
+    """A file for `vksteps.load`. It is a script because a page from a file may not fetch data."""
+    text = json.dumps(data, separators=(",", ":"))
+    return {url: f"vksteps.data[{json.dumps(url)}] = {text};\n".encode()}
 
 
 def plain_text(html: str) -> str:

@@ -155,7 +155,7 @@ class Prose:
             self.complain(line_of(token), f"this `{_kind(token)}` block has no meaning here")
         self._link_names(token.content, token)
         lines = self.templates.colours.lines(token.content, _kind(token) or "text")
-        return str(self.templates.blocks.snippet(lines))
+        return str(self.templates.blocks.snippet(lines, _kind(token)))
 
     def _box(self, token: Token) -> str:
         kind = token.type.split("_")[1]
@@ -207,6 +207,8 @@ class Prose:
     def _address(self, href: str, inline: Token) -> str:
         parts = urlsplit(href)
         if parts.scheme or parts.netloc:
+            if problem := self.templates.registry.link_problem(href):
+                self.complain(self._find(href, inline), f"in the link to {href}, {problem}")
             return href
         path, written = unquote(parts.path), unquote(href)
         if path.endswith(".md"):

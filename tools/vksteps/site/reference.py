@@ -1,12 +1,9 @@
-"""The pages that nobody writes: the API index, vkbase's source and each step's whole script."""
+"""The pages that nobody writes: the API index, and each step's whole script."""
 
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
-import posixpath
 import re
 
-from vksteps.book import Files
-from vksteps.site.code import render_files
 from vksteps.site.gather import BuiltChapter
 from vksteps.site.page import Heading, Page
 from vksteps.site.registry import NAME
@@ -66,22 +63,6 @@ def api_page(templates: Templates, uses: list[FirstUse]) -> Page:
     }
     html = templates.render("api.html", groups=groups)
     return Page("api.html", "API index", html, headings=list(groups))
-
-
-def library_page(templates: Templates, library: Files) -> Page:
-    modules = {
-        posixpath.basename(path): render_files(templates, {path: text}, [])
-        for path, text in library.items()
-        if not path.endswith("__init__.py")
-    }
-    headings = [Heading(name, name) for name in modules]
-    html = templates.render("vkbase.html", modules=modules)
-    return Page("vkbase.html", "The source of vkbase", html, headings=headings)
-
-
-def compare_page(templates: Templates, chapters: list[BuiltChapter]) -> Page:
-    html = templates.render("compare.html", chapters=chapters)
-    return Page("compare.html", "Compare chapters", html)
 
 
 def step_pages(templates: Templates, chapter: BuiltChapter) -> Iterator[Page]:

@@ -6,6 +6,7 @@ import fnmatch
 from importlib.resources import files
 import re
 from typing import Any
+from urllib.parse import unquote, urlsplit
 from xml.etree import ElementTree
 
 # `vksteps`, `vkbase` and the module `vk` do not match: an API name goes on with a capital.
@@ -13,6 +14,8 @@ NAME = re.compile(r"\b(?:(?:PFN_)?vk[A-Z]\w*|Vk[A-Z]\w*|VK_\w+)")
 WILDCARD = r"(?:…|\*|\.\.\.)"
 
 REFERENCE = "https://docs.vulkan.org/refpages/latest/refpages/source/{}.html"
+_KHRONOS = re.compile(r"(.+\.)?(khronos|vulkan)\.org")
+_REFERENCE_PAGE = re.compile(r"/(?:refpages/source|man/html)/(?!index\.)([^/]+?)(?:\.html)?$")
 _LOADER = (
     "https://github.com/KhronosGroup/Vulkan-Loader/blob/main/docs/LoaderInterfaceArchitecture.md"
 )
@@ -52,6 +55,21 @@ class Registry:
             return len(fnmatch.filter(self.names, f"{text}[A-Z]*")) >= 10
         pattern = re.sub(f"{WILDCARD}|(?<=_)$", "*", text)
         return "*" in pattern and bool(fnmatch.filter(self.names, pattern))
+
+    def link_problem(self, url: str) -> str | None:
+        """What is wrong with a link to Khronos, as far as the names in it can tell."""
+        parts = urlsplit(unquote(url))
+        if not _KHRONOS.fullmatch(parts.hostname or ""):
+            return None
+        page = _REFERENCE_PAGE.findall(parts.path)
+        for name in page + NAME.findall(f"{parts.path} {parts.fragment}"):
+            if name not in self.names:
+                return f"{name} is not a Vulkan name{self.suggest(name)}"
+        for name in page:
+            kind, home = self.names[name]
+            if home != name and kind in ("constant", "exception", "setting"):
+                return f"{name} has no reference page; it is described at {self.url(name)}"
+        return None
 
     def suggest(self, name: str) -> str:
         near = get_close_matches(name, self.names, n=1, cutoff=0.85)  # all are a little alike

@@ -4,11 +4,12 @@ from functools import cached_property, partial
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from vksteps.paths import ROOT
 from vksteps.site.highlight import Highlighter
-from vksteps.site.listing import view_patch
-from vksteps.site.registry import Registry
+from vksteps.site.listing import CHANGE, view_patch
+from vksteps.site.registry import NAME, Registry
+from vksteps.site.repository import repository_address
 
 STATIC = ROOT / "site" / "static"
 
@@ -16,6 +17,7 @@ STATIC = ROOT / "site" / "static"
 class Templates:
     def __init__(self, registry: Registry) -> None:
         self.registry = registry
+        self.repository = repository_address()
         self.colours = Highlighter(registry)
         self._environment = Environment(
             loader=FileSystemLoader(ROOT / "site" / "templates"),
@@ -27,6 +29,8 @@ class Templates:
         )
         self._environment.filters["linked"] = self.colours.text
         self._environment.filters["laid_out"] = partial(view_patch, self.colours)
+        self._environment.filters["verbatim"] = _verbatim_names
+        self._environment.globals.update(repository=self.repository, change=CHANGE)
 
     def render(self, template: str, /, **values: Any) -> Markup:
         return Markup(self._environment.get_template(template).render(values))
@@ -35,3 +39,8 @@ class Templates:
     def blocks(self) -> Any:
         """The macros of blocks.html, as functions."""
         return self._environment.get_template("blocks.html").module
+
+
+def _verbatim_names(text: str) -> Markup:
+    """Plain text, in which a browser does not translate the Vulkan names."""
+    return Markup(NAME.sub(r'<span translate="no">\g<0></span>', escape(text)))

@@ -1,0 +1,104 @@
+"""One Firefox for all tests of pages. conftest.py makes its fixtures known."""
+
+from contextlib import contextmanager
+import os
+import sys
+
+from built_site import build_once
+import pytest
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.ui import WebDriverWait
+from vksteps.paths import find_program
+
+# Runs in each page before the page's own scripts. A file that fails to load is an error too.
+RECORD_ERRORS = """() => {
+    window.errors = [];
+    addEventListener("error", (e) => errors.push(e.message ?? e.target.outerHTML), true);
+    addEventListener("unhandledrejection", (e) => errors.push(String(e.reason)));
+    console.error = (...words) => errors.push(words.join(" "));
+}"""
+
+
+class Reader:
+    def __init__(self, driver, site):
+        self.driver, self.site = driver, site
+        self.run = driver.execute_script
+
+    def open(self, page, width=1280):
+        viewport = {"width": width, "height": 800}
+        self.driver.browsing_context.set_viewport(self.driver.current_window_handle, viewport)
+        path, hash_sign, anchor = page.partition("#")
+        self.driver.get("about:blank")  # or else another anchor of the same page is no new visit
+        self.driver.get((self.site / path).as_uri() + hash_sign + anchor)
+
+    def all(self, selector):
+        return self.driver.find_elements("css selector", selector)
+
+    def find(self, selector):
+        return self.until(lambda: self.all(selector))[0]
+
+    def until(self, condition):
+        return WebDriverWait(self.driver, 60, 0.05).until(lambda _: condition())
+
+    def press(self, *keys):
+        ActionChains(self.driver).send_keys(*keys).perform()
+
+    def text(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)"
+        return "".join(self.run(script, selector))
+
+    def unfold(self, selector):
+        while gaps := self.all(f"{selector} .gap"):
+            rows = len(self.all(f"{selector} [data-n]"))
+            self.run("arguments[0].click()", gaps[0])
+            self.until(lambda rows=rows: len(self.all(f"{selector} [data-n]")) > rows)
+
+    def paste(self):
+        box = self.run("return document.body.appendChild(document.createElement('textarea'))")
+        box.send_keys(Keys.COMMAND if sys.platform == "darwin" else Keys.CONTROL, "v")
+        return self.run("arguments[0].remove(); return arguments[0].value", box)
+
+
+@contextmanager
+def firefox(preferences):
+    options = webdriver.FirefoxOptions()
+    options.binary_location = os.path.join(sys.prefix, "bin", "FirefoxApp", "firefox")
+    options.add_argument("-headless")
+    options.enable_bidi = True
+    quiet = {"toolkit.telemetry.enabled": False, "network.dns.disabled": True}
+    light = {"layout.css.prefers-color-scheme.content-override": 1}
+    as_for_readers = {"security.fileuri.strict_origin_policy": True}  # the driver would relax it
+    for name, value in (quiet | light | as_for_readers | preferences).items():
+        options.set_preference(name, value)
+    # Firefox takes its libraries and fonts from the environment that `make test` sets up.
+    env = {"LD_LIBRARY_PATH": os.path.join(sys.prefix, "lib"), "MOZ_DISABLE_CONTENT_SANDBOX": "1"}
+    service = webdriver.FirefoxService(str(find_program("geckodriver")), env=os.environ | env)
+    with webdriver.Firefox(options, service) as driver:
+        yield driver
+
+
+@pytest.fixture(scope="session")
+def site(book, run_cache):
+    return build_once(book, run_cache)
+
+
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="session")
+def browser(downloads):
+    saving = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
+    with firefox(saving | {"browser.download.alwaysOpenPanel": False}) as driver:
+        driver.set_script_timeout(300)
+        driver.script.add_preload_script(function_declaration=RECORD_ERRORS)
+        yield driver
+
+
+@pytest.fixture
+def reader(browser, site):
+    reader = Reader(browser, site)
+    yield reader
+    assert reader.run("return window.errors") == []

@@ -1,0 +1,49 @@
+"""The difference between any two chapters, laid out by the code that lays out every patch.
+
+In full, 25 chapters' pairs would take 60 MB. So each is kept without its lines of code, which the
+page fills in from the two chapters' code.js.
+"""
+
+from functools import partial
+
+from vksteps.diff.patches import diff_files
+from vksteps.runtime.cached import digest
+from vksteps.site.gather import BuiltChapter
+from vksteps.site.memo import Memo
+from vksteps.site.page import Page, data_script, untranslated
+from vksteps.site.templates import Templates
+
+
+def compare_page(templates: Templates, memo: Memo, chapters: list[BuiltChapter]) -> Page:
+    versions = {each.slug: digest(each.code.finished, each.page.steps) for each in chapters}
+
+    def pair(old: BuiltChapter, new: BuiltChapter) -> str:
+        inputs, make = (versions[old.slug], versions[new.slug]), partial(_lay_out, templates)
+        return memo.get(f"pairs/{old.slug}-{new.slug}", inputs, lambda: make(old, new))
+
+    def scripts() -> dict[str, bytes]:
+        files: dict[str, bytes] = {}
+        for old in chapters:
+            pairs = {new.slug: pair(old, new) for new in chapters}
+            files |= data_script(f"{old.slug}/compare.js", _shared_lines(pairs))
+        return files
+
+    html = templates.render("compare.html", chapters=chapters)
+    files = memo.get("compare", versions, scripts)
+    return Page("compare.html", "Compare chapters", html, files=files)
+
+
+def _lay_out(templates: Templates, old: BuiltChapter, new: BuiltChapter) -> str:
+    patches = diff_files(old.code.finished, new.code.finished)
+    html = templates.blocks.patch(patches, chapter=new.slug, step=new.page.steps, hollow=True)
+    return untranslated(html) if patches else ""
+
+
+def _shared_lines(pairs: dict[str, str]) -> object:
+    """Each distinct line of markup once, and each pair as a list of those lines' numbers."""
+    lines: dict[str, int] = {}
+    numbers = {
+        slug: [lines.setdefault(line, len(lines)) for line in html.splitlines(keepends=True)]
+        for slug, html in pairs.items()
+    }
+    return {"lines": list(lines), "pairs": numbers}
