@@ -20,7 +20,7 @@ SCRIPT = """from PIL import Image
 
 def main() -> None:
     Image.new("RGB", (8, 8), "green").save("out.png")
-    print("sum 4 in 1.5 ms")
+    print("sum 4")
 
 
 if __name__ == "__main__":
@@ -61,15 +61,15 @@ def test_the_wrong_picture_stands_beside_the_right_one(build, out):
 
 
 def test_a_wrong_side_that_fails_shows_why(build):
-    wrong, right = sides(build('```wrong No.\nmain.py: print("sum 4 => exit("none\n```\n'))
-    assert "exit status 1" in wrong and "none in" in wrong
+    wrong, right = sides(build('```wrong No.\nmain.py: print("sum 4 => exit("no sum\n```\n'))
+    assert "exit status 1" in wrong and "no sum" in wrong
     assert "exit status" not in right and "sum 4" in right
 
 
 @pytest.mark.parametrize(
     ("block", "message"),
     [
-        ("wrong A.\nmain.py: 1.5 ms => 22 ms", "11: the wrong side comes out like the right one"),
+        ("wrong A.\nmain.py: green => #008000", "11: the wrong side comes out like the right one"),
         ("wrong A.\nmain.py: blue => red", "12: `blue` must occur once in step 1's main.py"),
         ("wrong A.\nas fast", "12: `as fast` is not one of"),
         ("wrong A.\nrun --size 1x1", "11: a `wrong` block needs a caption and"),
@@ -78,6 +78,12 @@ def test_a_wrong_side_that_fails_shows_why(build):
 def test_a_wrong_block_that_shows_nothing_fails_the_build(build, block, message):
     with pytest.raises(BookError, match=re.escape(f"{PAGE}:{message}")):
         build(f"```{block}\n```\n")
+
+
+def test_other_timings_and_their_chart_are_no_difference(build):
+    timed = {"chapters/01_one/main.py": SCRIPT.replace("sum 4", "took 1.5 ms")}
+    with pytest.raises(BookError, match="comes out like the right one"):
+        build("```wrong A.\nmain.py: 1.5 ms => 22 ms\nmain.py: green => red\n```\n", timed)
 
 
 def test_a_chapter_follows_a_change_in_a_shared_figure(build):

@@ -1,6 +1,7 @@
 """Every step, exercise and experiment of the book. For one chapter: pytest -k 07 -rP."""
 
 from functools import partial
+from itertools import groupby
 import os
 from pathlib import Path
 import shutil
@@ -13,6 +14,7 @@ from vksteps.book.exercises import load_exercises, load_experiment
 from vksteps.book.manifest import load_book
 from vksteps.diff.patches import diff_files
 from vksteps.runs import run_all
+from vksteps.site.transcript import charts_timings, same_picture, steady_lines
 from vksteps.steps import derive_steps
 from vksteps.steps.mail import mail, mail_name
 from vksteps.tutor.folders import start
@@ -42,6 +44,32 @@ def test_every_step_runs_without_a_message(chapter, run_cache):
     (instance,) = [call for call in whole.calls if call.name == "vkCreateInstance"]
     assert "VK_LAYER_KHRONOS_validation" in instance.args["pCreateInfo"]["ppEnabledLayerNames"]
     assert 3 <= len(steps) <= 20
+
+
+def shows_something_new(chapter, run, earlier):
+    redrawn = run.picture and not (charts_timings(chapter, earlier) or same_picture(run, earlier))
+    return bool(redrawn or set(steady_lines(run)) - set(steady_lines(earlier)))
+
+
+def dull_stretches(chapter, run_cache):
+    steps, base = derive_steps(chapter), chapter.base
+    programs = [step.program for step in steps]
+    if base:
+        programs.insert(0, base.program() if base.is_starter else derive_steps(base)[-1].program)
+    runs = dict(enumerate(run_all(programs, run_cache), 0 if base else 1))
+
+    def is_dull(number):
+        return number - 1 in runs and not shows_something_new(
+            chapter, runs[number], runs[number - 1]
+        )
+
+    numbers = [step.number for step in steps]
+    return [list(stretch) for dull, stretch in groupby(numbers, is_dull) if dull]
+
+
+@each_chapter
+def test_no_more_than_two_steps_in_a_row_show_nothing_new(chapter, run_cache):
+    assert not [steps for steps in dull_stretches(chapter, run_cache) if len(steps) > 2]
 
 
 @each_chapter

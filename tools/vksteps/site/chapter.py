@@ -20,7 +20,7 @@ from vksteps.site.page import Heading, Page
 from vksteps.site.prose import Place, Prose, Section, line_of
 from vksteps.site.templates import Templates
 from vksteps.site.timeline import Timeline
-from vksteps.site.transcript import Passage, passages, same_output, same_picture
+from vksteps.site.transcript import Passage, charts_timings, passages, same_output, same_picture
 from vksteps.steps.wrong import Wrong, read_wrongs
 
 _ENDING = {
@@ -194,7 +194,7 @@ class ChapterPage:
         if not wrong.ran:
             self._surprise(token, "the wrong side needs a CPU driver")
             remark = _NOT_RUN
-        elif not drawn and same_output(wrong, right):
+        elif same_output(wrong, right) and (not drawn or charts_timings(self.chapter, right)):
             self._surprise(token, "the wrong side comes out like the right one, timings apart")
             remark = "On the machine that built this page, the two came out alike."
 

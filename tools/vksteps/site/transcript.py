@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from itertools import groupby, takewhile
 import re
 
+from vksteps.book import Chapter
 from vksteps.runs import Run
 
 REPEATED_FROM = 12  # lines in a row that the run before printed too
 MOST_MESSAGES = 2  # of any more, the first is the cause and the rest are its echoes
 MOST_LINES, SHOWN_LINES = 40, 24
 _MESSAGE = "Validation: "
-TIMING = re.compile(r"\d[\d,.]* ?(?:[nµum]?s|[KMG]i?B/s|times as)\b")
+_TIMING = re.compile(r"\d[\d,.]* ?(?:[nµum]?s|[KMG]i?B/s|times as)\b")
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,18 @@ def same_picture(one: Run, other: Run) -> bool:
     return one.picture == other.picture
 
 
+def charts_timings(chapter: Chapter, run: Run) -> bool:
+    """Without a window, a run that prints timings draws those, and so never the same picture."""
+    return bool(run.picture and not chapter.window and _TIMING.search(run.output))
+
+
 def same_output(one: Run, other: Run) -> bool:
     return (one.status, steady_lines(one)) == (other.status, steady_lines(other))
 
 
 def steady_lines(run: Run) -> list[str]:
     """What it printed, without the timings, which differ from run to run."""
-    return [" ".join(line.split()) for line in TIMING.sub("", run.output).splitlines()]
+    return [" ".join(line.split()) for line in _TIMING.sub("", run.output).splitlines()]
 
 
 def passages(run: Run, earlier: Run | None) -> Iterator[Passage]:
