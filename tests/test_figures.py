@@ -99,7 +99,7 @@ def test_a_primer_stands_before_its_chapter(build, out):
     assert 'rel="prev" href="../ideas.html"' in html and "Appendices" not in html
     assert 'rel="prev" href="setup.html"' in (out / "ideas.html").read_text(encoding="utf-8")
     contents = zipfile.ZipFile(out / "vksteps.epub").read("nav.xhtml").decode()
-    assert re.findall(r'href="p-(\w+)', contents) == ["setup", "ideas", "01_one"]
+    assert re.findall(r'href="p-(\w+)\.xhtml"', contents) == ["setup", "ideas", "01_one"]
 
 
 def test_the_goal_is_shown_without_being_run(build):
