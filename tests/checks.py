@@ -26,3 +26,7 @@ def assert_torn_down(run):
 
 def calls_to(run, name):
     return [call for call in run.calls if call.name == name]
+
+
+def snapshot(folder):
+    return {p: (p.stat().st_mtime_ns, p.is_file() and p.read_bytes()) for p in folder.rglob("*")}

@@ -1,5 +1,6 @@
 """What all tests share: the book, and ways to run its code on the bundled driver."""
 
+from dataclasses import replace
 import os
 from pathlib import Path
 import re
@@ -8,10 +9,12 @@ import sys
 
 from hypothesis import settings
 import pytest
-from vksteps.book import Program
+from vksteps.book import Program, write_files
 from vksteps.book.manifest import load_book
 from vksteps.runs import POISONED_HEAP, run_program
 from vksteps.runs.drivers import cpu_driver
+from vksteps.tutor import runner
+from vksteps.tutor.check import check
 
 pytest_plugins = ["browser"]
 
@@ -85,6 +88,34 @@ def run_chapter(book, run_code):
             assert files[path].count(old) == 1, f"{old!r} must occur once in {path}"
             files[path] = files[path].replace(old, new)
         return run_code(files, *args, **options)
+
+    return run
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "my vulkan é"
+
+
+@pytest.fixture
+def judge(book, folder, run_cache, monkeypatch):
+    """judge("03", *edits, files=the chapter's, exercise=None, **options) -> Verdict, of `folder`.
+
+    An edit is as for `run_chapter`, but replaces every occurrence.
+    """
+    monkeypatch.setattr(runner, "CACHE", run_cache.parent)
+
+    def run(name, *edits, files=None, exercise=None, **options):
+        chapter = book.chapter(name)
+        files = dict(chapter.files if files is None else files)
+        for *path, old, new in edits:
+            path = path[0] if path else "main.py"
+            assert old in files[path], f"{path} has no {old!r}"
+            files[path] = files[path].replace(old, new)
+        write_files(folder, files)
+        verdict = check(chapter, folder, exercise, **options)
+        print(verdict.text)
+        return replace(verdict, text=re.sub(r"\n(?=\S)", " ", verdict.text))  # unwrapped
 
     return run
 

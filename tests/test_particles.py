@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from reference import encode_srgb
-from scripts import find_exercise, import_chapter
+from scripts import import_chapter
 
 SMALL = ["--size", "96x64", "--output", "result.png"]
 CHECK = "    check_simulation(gpu, buffer, simulate, particles)\n"
@@ -84,11 +84,3 @@ def test_the_orbits_last(script):
     before = np.linalg.norm(particles["position"], axis=1)
     after = np.linalg.norm(script.simulate_in_numpy(particles, 20_000), axis=1)  # over 5 minutes
     assert np.allclose(after, before, rtol=0.03)
-
-
-def test_the_exercise_refuses_steps_without_barriers(book, run_chapter):
-    exercise = find_exercise(book, "13", "fast_forward")
-    step = "read it first\n        simulate(commands)"
-    edit = (step, step + 3 * "; simulate(commands)")
-    run = run_chapter("13", "--count", 100, "--size", "96x64", "--frames", 3, edits=[edit])
-    assert "needs a barrier" in exercise.check(run)

@@ -39,7 +39,6 @@ NAMES = {
     "vksteps.support.charts": "Lane Survey bars blocks timeline",
     "vksteps.runs": "Run Run.calls Run.pixels Call Call.line",
     "vksteps.paths": "CACHE",
-    "vksteps.tutor.barriers": "orders_dispatches",
 }
 
 

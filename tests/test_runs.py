@@ -10,7 +10,7 @@ import sys
 import pytest
 from vksteps.book import Program
 from vksteps.paths import ROOT
-from vksteps.runs import Probe, run_all, run_program
+from vksteps.runs import run_all, run_program
 from vksteps.runs.drivers import bundled_driver, bundled_manifest, cpu_driver, observe
 from vksteps.runs.script import exit_status
 
@@ -181,14 +181,3 @@ def test_an_invalid_program_gets_any_cpu_driver_and_no_other(monkeypatch, tmp_pa
 )
 def test_a_crash_on_windows_reads_as_it_does_elsewhere(code, status):
     assert exit_status(code) == status
-
-
-def test_memory_that_is_freed_after_the_trace_is_full_is_not_read(run_chapter):
-    fill = (
-        "from vksteps.runs.trace import probes, recorder; "
-        "probes.MOST_CALLS = recorder.MOST_CALLS = 0"
-    )
-    edits = [("    main(stack)", f"    main(stack); {fill}")]
-    assert run_chapter("03", probe=Probe(60)).events("contents")
-    run = run_chapter("03", edits=edits, probe=Probe(60))
-    assert run.status == 0 and not run.events("contents"), run.output

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 import pytest
 from reference import camera, decode_srgb, encode_srgb, project
-from scripts import compile_to_text, find_exercise, import_chapter, script_path
+from scripts import compile_to_text, import_chapter, script_path
 from simulated import simulate
 import vulkan as vk
 
@@ -256,20 +256,3 @@ def test_09_is_sharper_where_anisotropy_is_offered(run_chapter):
 def test_09_refuses_a_picture_that_is_too_large(run_chapter, tmp_path):
     picture = save(tmp_path, np.zeros((1, 4097, 3)))
     assert_refused(run_chapter("09", *OUTPUT, "--texture", picture, **simulate("minimum")), "4096")
-
-
-LAST_ROWS = "[0, 0, z, z * near], [0, 0, -1, 0]"
-FLAT = (" / np.tan(np.radians(degrees / 2))", " / 1.5")
-
-
-@pytest.mark.parametrize(
-    ("name", "edits", "words"),
-    [
-        ("reversed_depth", [("(depth=1)", "(depth=0)"), ("OP_LESS", "OP_GREATER")], "projection"),
-        ("reversed_depth", [("(depth=1)", "(depth=0)"), ("OP_LESS", "OP_ALWAYS")], "greater"),
-        ("orthographic", [FLAT, (LAST_ROWS, "[0, 0, 0, 0.5], [0, 0, 0, 1]")], "hide near ones"),
-    ],
-)
-def test_the_checks_of_08_notice_half_a_solution(book, run_chapter, name, edits, words):
-    exercise = find_exercise(book, "08", name)
-    assert words in exercise.check(run_chapter("08", *exercise.program.args, edits=edits))

@@ -10,7 +10,7 @@ import sys
 
 import pytest
 from vksteps.book import write_files
-from vksteps.book.exercises import load_exercises, load_experiment
+from vksteps.book.exercises import load_experiment
 from vksteps.book.manifest import load_book
 from vksteps.diff.patches import diff_files
 from vksteps.runs import run_all
@@ -80,20 +80,6 @@ def test_no_step_uses_a_name_that_it_lacks(chapter, tmp_path):
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select=F811,F821"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
-
-
-@each_chapter
-def test_each_exercise_fails_at_first_and_passes_when_solved(chapter, run_cache):
-    exercises = load_exercises(chapter)
-    for exercise in exercises:
-        unsolved, solved = run_all([exercise.unsolved, exercise.program], run_cache)
-        assert_clean(solved, f"the solution of {exercise.name}")
-        assert exercise.check(solved) is None
-        complaint = exercise.check(unsolved) if unsolved.status == 0 else unsolved.output
-        print(f"== {exercise.name}, unsolved: {complaint}\n{solved.output}{solved.picture or ''}")
-        assert complaint, f"{exercise.name} passes before it is solved"
-        assert "::: hint" in exercise.source and "::: solution" in exercise.source
-    assert len(exercises) == 2
 
 
 @each_chapter

@@ -5,7 +5,6 @@ from textwrap import dedent, indent
 
 from checks import assert_clean, assert_refused, assert_torn_down, calls_to
 import pytest
-from scripts import find_exercise
 from simulated import simulate
 from vksteps.assets import charts
 
@@ -95,13 +94,6 @@ def test_the_speeds_that_the_page_stresses_are_those_of_its_measured_figures(boo
     measured = re.findall(r"[\d,.]+ (?:GB/s|ms)", "".join(f.read_text("utf-8") for f in figures))
     stressed = re.findall(r"\*\*([\d,.]+ (?:GB/s|ms))\*\*", " ".join(chapter.source.split()))
     assert stressed and set(stressed) <= set(measured)
-
-
-def test_constants_that_the_shader_ignores_do_not_solve_the_exercise(book, run_chapter):
-    exercise = find_exercise(book, "15", "specialize")
-    bits = "constants=tuple(np.float32([3, -0.5]).view(np.uint32))"
-    edits = [ONE_KERNEL, ("takes=512, gives=512", f"takes=512, gives=512, {bits}")]
-    assert "constant_id" in exercise.check(run_chapter("15", *TINY, edits=edits))
 
 
 def test_a_minimum_device_is_told_what_it_lacks_and_is_timed_by_python(run_chapter):

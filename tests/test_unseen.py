@@ -46,7 +46,7 @@ def test_nothing_is_mapped_on_the_users_display_and_the_picture_is_the_same(
     assert "On X11: False" in gone.output
     for run in (hidden, gone):
         assert_clean(run)
-        assert "Presented 6 frames" in run.output and run.pixels.shape == (36, 144, 4)
+        assert "Presented 14 frames" in run.output and run.pixels.shape == (88, 48, 4)
     assert is_quad(hidden.pixels) and (hidden.pixels == gone.pixels).all()
 
 

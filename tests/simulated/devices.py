@@ -13,7 +13,6 @@ from vksteps.runs.simulated.devices import (
     Device,
     Family,
 )
-import vulkan as vk
 
 TEXTURE_LIMITS = (
     "maxPerStageDescriptorUpdateAfterBindSampledImages",
@@ -31,8 +30,6 @@ DEVICES = {
         properties={"maxStorageBufferRange": 2**32 - 1, "maxBufferSize": GIB},
     ),
     "silent": replace(PLAIN, silent=True),
-    "old": Device("Simulated old GPU", properties={"apiVersion": vk.VK_API_VERSION_1_1}),
-    "copier": replace(DISCRETE, name="Simulated copy engine", families=(Family(TRANSFER),)),
     "headless": replace(
         DISCRETE,
         name="Simulated data-centre card",

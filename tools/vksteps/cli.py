@@ -124,6 +124,13 @@ def start(book: Book, args: argparse.Namespace) -> int:
     return 0
 
 
+def apply(book: Book, args: argparse.Namespace) -> int:
+    from vksteps.diff.apply import apply_patch
+
+    print(apply_patch(args.patch.expanduser(), args.folder))  # PowerShell leaves a ~ as it is
+    return 0
+
+
 def check(book: Book, args: argparse.Namespace) -> int:
     from vksteps.tutor.check import check
 
@@ -197,6 +204,10 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="SECONDS",
         help="how long your script may go without a Vulkan call (default: %(default)s)",
     )
+
+    sub = add(apply, "apply a patch that you downloaded from a page to your folder")
+    sub.add_argument("patch", type=Path, metavar="PATCH")
+    sub.add_argument("folder", type=Path, nargs="?", default=Path(), metavar="DIR")
 
     sub = add(carry, "merge your uncommitted edit of a chapter into the later ones")
     sub.add_argument("chapter", metavar="NN")

@@ -1,9 +1,11 @@
 """The instance is told that the program's version is 2.5.0."""
 
-from vksteps.runs import Run
+from vksteps.tutor.goal import Seen, Trial
+
+TRIALS = [Trial()]
 
 
-def check(run: Run) -> str | None:
+def check(run: Seen) -> str | None:
     for call in run.calls:
         if call.name == "vkCreateInstance":
             application = call.args["pCreateInfo"].get("pApplicationInfo") or {}

@@ -1,9 +1,9 @@
 """The device is created with both features."""
 
-from vksteps.runs import Run
+from vksteps.tutor.goal import Seen
 
 
-def check(run: Run) -> str | None:
+def check(run: Seen) -> str | None:
     enabled: set[str] = set()
     for call in run.calls:
         link = call.args["pCreateInfo"] if call.name == "vkCreateDevice" else None

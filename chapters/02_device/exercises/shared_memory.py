@@ -2,10 +2,10 @@
 
 import re
 
-from vksteps.runs import Run
+from vksteps.tutor.goal import Seen
 
 
-def check(run: Run) -> str | None:
+def check(run: Seen) -> str | None:
     answers = [call.result for call in run.calls if call.name == "vkGetPhysicalDeviceProperties"]
     if not answers:
         return "The script never asks for a device's properties."

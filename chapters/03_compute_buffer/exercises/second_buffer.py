@@ -1,17 +1,14 @@
 """A buffer at binding 1 is added to the squares."""
 
-import re
+from vksteps.tutor.goal import Seen, goal_of, require
 
-from vksteps.runs import Run
-
+GOAL = goal_of(__file__)
 ARGS = ["--count", "4"]
+TRIALS = GOAL.TRIALS[:3]
 
 
-def check(run: Run) -> str | None:
-    updates = [call for call in run.calls if call.name == "vkUpdateDescriptorSets"]
-    writes = [write for call in updates for write in call.args["pDescriptorWrites"]]
-    if not any(write.get("dstBinding") == 1 for write in writes):
-        return "No descriptor is written at binding 1."
-    if not re.search(r"\b1001\W+1004\W+1009\W+1016\b", run.output):
-        return "With --count 4, the script should print 1001, 1004, 1009 and 1016."
-    return None
+def check(run: Seen) -> None:
+    for work in run.works("vkCmdDispatch"):
+        buffers = work.reading("descriptor")
+        require(len(buffers) > 1, "Have this dispatch read a second buffer.", at=work)
+    GOAL.check(run, plus=1000)

@@ -1,13 +1,10 @@
-"""The sun is on the left, and no column is left unwritten."""
+"""The GPU swaps left and right."""
 
-import numpy as np
-from vksteps.runs import Run
+from vksteps.tutor.goal import Seen, goal_of
+
+GOAL = goal_of(__file__)
+TRIALS = GOAL.TRIALS
 
 
-def check(run: Run) -> str | None:
-    _, sun_columns = np.nonzero((run.pixels[..., :3] > 220).all(axis=2))
-    if not sun_columns.size or abs(sun_columns.mean() / run.pixels.shape[1] - 0.31) > 0.02:
-        return "The sun is not where a mirror would put it."
-    if run.pixels[..., 3].min() < 255:
-        return "Some pixels were never written. Look at the first and the last column."
-    return None
+def check(run: Seen) -> None:
+    GOAL.check(run, lambda rgba, ink: GOAL.darken(rgba, ink)[:, ::-1])

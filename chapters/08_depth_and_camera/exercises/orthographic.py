@@ -1,14 +1,16 @@
 """Seen level from the side, all the flowers stand on one line, the nearest in front."""
 
 import numpy as np
-from vksteps.runs import Run
+from vksteps.tutor.drawing import find_draws
+from vksteps.tutor.goal import Seen
 
 ARGS = ["--output", "result.png", "--size", "400x300", "--view", "0", "0"]
 GROUND_ROW = 150 + 0.35 * 100  # the ground is at y = -0.35, and a unit should be 100 pixels
 RIGHT_EDGE = 332  # the tip of the purple flower
 
 
-def check(run: Run) -> str | None:
+def check(run: Seen) -> str | None:
+    find_draws(run)
     petals = (run.pixels != run.pixels[0, 0]).any(axis=2)
     for third in np.hsplit(petals[:, 50:350], 3):
         rows = np.flatnonzero(third.any(axis=1))

@@ -1,12 +1,14 @@
 """Depth is cleared to 0, and the nearest petals are still the ones that show."""
 
-from vksteps.runs import Run
+from vksteps.tutor.drawing import find_draws, require_books_picture
+from vksteps.tutor.goal import Seen
 
 ARGS = ["--output", "result.png", "--size", "200x200", "--view", "0", "89"]
 VK_COMPARE_OP_GREATER, VK_COMPARE_OP_GREATER_OR_EQUAL = 4, 6
 
 
-def check(run: Run) -> str | None:
+def check(run: Seen) -> str | None:
+    draws = find_draws(run)
     infos = [
         call.args["pRenderingInfo"] for call in run.calls if call.name == "vkCmdBeginRendering"
     ]
@@ -27,4 +29,5 @@ def check(run: Run) -> str | None:
         return "Nearer now means greater, and the depth test should compare in that way."
     if heart[..., 1].mean() < 100:
         return "The furthest petals hide the nearest. Is the projection reversed too?"
+    require_books_picture(run, draws)
     return None

@@ -1,12 +1,15 @@
 """The pipeline draws lines, and the background shows between them."""
 
-from vksteps.runs import Run
+from vksteps.tutor.drawing import find_draws
+from vksteps.tutor.goal import CARD, Seen, Trial
 
 ARGS = ["--output", "result.png"]
+TRIALS = [Trial(" ".join(ARGS), on) for on in (None, CARD)]  # the feature is optional
 VK_POLYGON_MODE_LINE = 1
 
 
-def check(run: Run) -> str | None:
+def check(run: Seen) -> str | None:
+    find_draws(run)
     modes = [
         info["pRasterizationState"]["polygonMode"]
         for call in run.calls

@@ -1,11 +1,12 @@
 """Images of 256 pixels or more, and no others, have dedicated allocations."""
 
-from vksteps.runs import Run
+from vksteps.tutor.goal import Seen, goal_of
 
 ARGS = ["--count", "100"]
 
 
-def check(run: Run) -> str | None:
+def check(run: Seen) -> str | None:
+    goal_of(__file__).check_placement(run)
     widths, owners, dedicated = {}, {}, set()
     for call in run.calls:
         if call.name == "vkCreateImage":

@@ -2,12 +2,13 @@
 
 from collections import Counter
 
-from vksteps.runs import Run
+from vksteps.tutor.goal import Seen, goal_of
 
 ARGS = ["--count", "1000"]
 
 
-def check(run: Run) -> str | None:
+def check(run: Seen) -> str | None:
+    goal_of(__file__).check_placement(run)
     binds = [call for call in run.calls if call.name == "vkBindBufferMemory"]
     tenants = Counter(call.args["memory"] for call in binds)
     sizes = [

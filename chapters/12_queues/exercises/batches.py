@@ -2,15 +2,14 @@
 
 from collections import Counter
 
-from vksteps.runs import Run
+from vksteps.tutor.goal import Seen, goal_of, require
 
 ARGS = ["--count", "1000", "--threads", "1"]
 
 
-def check(run: Run) -> str | None:
-    submits = Counter(call.thread for call in run.calls if call.name == "vkQueueSubmit2")
-    if (most := max(submits.values(), default=0)) > 3:
-        return f"One thread calls vkQueueSubmit2 {most} times; three are enough."
-    if not submits or sum(call.name == "vkCmdDispatch" for call in run.calls) < 8:
-        return "All eight chunks should still be computed."
-    return None
+def check(run: Seen) -> None:
+    goal_of(__file__).check_results(run)
+    require(len(run.computed) >= 8, "Go on computing all eight chunks.")
+    submits = run.calls_to("vkQueueSubmit")
+    most = max(Counter(call.thread for call in submits).values())
+    require(most <= 3, f"Have a thread submit three times at most, and not {most}.", at=submits[0])

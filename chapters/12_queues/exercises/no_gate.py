@@ -1,11 +1,12 @@
 """No submission waits for a signal that is yet to be given or submitted."""
 
-from vksteps.runs import Run
+from vksteps.tutor.goal import Seen, goal_of
 
 ARGS = ["--count", "1000"]
 
 
-def check(run: Run) -> str | None:
+def check(run: Seen) -> str | None:
+    goal_of(__file__).check_results(run)
     promised: dict[str, int] = {}  # the value that each timeline will reach with no more help
     for call in run.calls:
         if call.name == "vkCreateSemaphore":
@@ -20,6 +21,6 @@ def check(run: Run) -> str | None:
                         return f"The work submitted on line {call.line} still waits for Python."
                 for signal in batch.get("pSignalSemaphoreInfos") or []:
                     promised[signal["semaphore"]] = signal.get("value", 0)
-    if sum(call.name == "vkCmdDispatch" for call in run.calls) < 8:
+    if len(run.computed) < 8:
         return "All eight chunks should still be computed."
     return None

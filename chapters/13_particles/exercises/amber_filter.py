@@ -1,11 +1,13 @@
 """The galaxy is amber, with no blue, and blend constants made it so."""
 
-from vksteps.runs import Run
+from vksteps.tutor.drawing import find_draws
+from vksteps.tutor.goal import Seen
 
 ARGS = ["--output", "result.png", "--count", "50000", "--size", "160x120"]
 
 
-def check(run: Run) -> str | None:
+def check(run: Seen) -> str | None:
+    find_draws(run)
     red, green, blue = run.pixels[..., :3].mean(axis=(0, 1))
     if red < 10:
         return "The galaxy should still shine in red."

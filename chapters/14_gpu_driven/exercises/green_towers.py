@@ -1,11 +1,13 @@
 """Entry 500 of the table is written, and some buildings, not all, are green."""
 
-from vksteps.runs import Run
+from vksteps.tutor.drawing import find_draws
+from vksteps.tutor.goal import Seen
 
 ARGS = ["--output", "result.png", "--count", "2000", "--size", "320x240"]
 
 
-def check(run: Run) -> str | None:
+def check(run: Seen) -> str | None:
+    find_draws(run)
     updates = (call for call in run.calls if call.name == "vkUpdateDescriptorSets")
     writes = [write for call in updates for write in call.args["pDescriptorWrites"]]
     if not any(0 <= 500 - write["dstArrayElement"] < write["descriptorCount"] for write in writes):

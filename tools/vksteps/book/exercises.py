@@ -1,10 +1,9 @@
 """A chapter's exercises and its "break it" experiment."""
 
+import ast
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-import runpy
-from typing import Any
 
 from vksteps.book import BookError, Chapter, Files, Program, fences, first_heading, read_text
 
@@ -58,13 +57,13 @@ class Variation:
         return self.edits[-1].after
 
     @cached_property
-    def _module(self) -> dict[str, Any]:
-        path = self.page.with_suffix(".py")
-        return runpy.run_path(str(path)) if path.is_file() else {}
-
-    @property
     def args(self) -> tuple[str, ...]:
-        return tuple(self._module.get("ARGS", ()))
+        """ARGS of the Python file beside the page, which is slow to import."""
+        path = self.page.with_suffix(".py")
+        for node in ast.parse(read_text(path) if path.is_file() else "", path).body:
+            if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "ARGS":
+                return tuple(ast.literal_eval(node.value))
+        return ()
 
     @property
     def program(self) -> Program:
@@ -84,14 +83,6 @@ class Exercise(Variation):
     @property
     def unsolved(self) -> Program:
         return self.chapter.program(args=self.args)
-
-    def check(self, run: object) -> str | None:
-        """Return what is still wrong with a `Run` of the learner's script, or None."""
-        if "check" not in self._module:
-            where = self.chapter.where(self.page.with_suffix(".py"))
-            raise BookError(f"{where}: an exercise needs this file, with a `check(run)` in it")
-        complaint: str | None = self._module["check"](run)
-        return complaint
 
 
 def load_exercises(chapter: Chapter) -> list[Exercise]:

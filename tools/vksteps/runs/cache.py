@@ -86,7 +86,13 @@ class _Entry:
         self.env = {**env, **(self.safe or {})}
         variables = drivers.changed_environment(self.env)
         chosen = {name: variables.get(name) for name in [*sorted(env), "DISPLAY", "PYTHONOPTIMIZE"]}
-        setting = tools, drivers.observe(self.env), chosen, probe and probe.disturb, self.safe
+        setting = (
+            tools,
+            drivers.observe(self.env),
+            chosen,
+            probe and replace(probe, patience=0),
+            self.safe,
+        )
         self.key = digest(setting, sorted(program.files.items()), program.args, program.device)
         self.sources = code | {name: digest(text) for name, text in program.library.items()}
         self.name = f"{self.key}-{digest(self.sources)[:8]}"
@@ -123,7 +129,7 @@ class _Entry:
                 folder = Path(mkdtemp(prefix="vksteps-"))
                 atexit.register(shutil.rmtree, folder, ignore_errors=True)
             run = run_program(self.program, folder, env=self.env, probe=self.probe)
-            if run.status == 0 or run.messages:  # any other failure may be the machine's, and pass
+            if run.status == 0 or run.messages or self.program.invalid:  # or it may not recur
                 files = [folder / trace.CALLS, folder / trace.EVENTS, *run.pictures]
                 written = {path.relative_to(folder): digest_file(path) for path in files}
                 save(folder / _RESULT, self.key, (replace(run), self._read_by(run), written))

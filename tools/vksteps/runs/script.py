@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-DISTURBED_FRAMES = 6  # enough for all that the simulated user does
+DISTURBED_FRAMES = 14  # enough for all that the simulated user does
 TIMEOUT = 300
 MOST_OUTPUT = 1 << 20
 # Freed memory is overwritten, so that a dangling pointer fails every time and not by chance.
@@ -73,10 +73,11 @@ class Run:
 
 @dataclass(frozen=True)
 class Probe:
-    """Asks for the closer watch that the tutor keeps; see `vksteps.runs.trace.probes`."""
+    """Asks for the closer watch that the tutor keeps."""
 
     patience: float  # seconds without a Vulkan call
-    disturb: bool = False  # resize the window, and use the mouse
+    disturb: bool = False  # put a user at the window; see trace/user.py
+    watcher: str | None = None  # a module, whose `install` gets the recorder
 
 
 def read_pixels(path: Path) -> NDArray[np.uint8]:

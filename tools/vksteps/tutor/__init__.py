@@ -1,6 +1,6 @@
-"""`vksteps start` and `vksteps check`: judge a learner's script by what it does.
+"""`vksteps start` and `vksteps check`: judge a learner's script by what it achieves.
 
-Their script and the book's run on the same device. `facts` turns each trace into a form that
-does not depend on names or order, `gaps` and `results` find what theirs lacks, `progress`
-finds the step that teaches it, and `report` says so.
+`runner` runs it in the trials that the chapter's goal declares, under `watch`. The verdict comes
+from `failures`, `rules` and the goal's own check, which may use `results` and `drawing`. Only then
+does `report` compare the script with the book's, by `text` or by `calls`, to say what to do.
 """

@@ -1,21 +1,21 @@
-"""`vksteps check`: how far through a chapter a script is, and what comes next."""
+"""`vksteps check`: whether a script reaches a chapter's goal, and if not, what to do next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+import runpy
+from typing import Any
 
+from vksteps import support  # noqa: F401  repairs the binding, whose constants the goals use
 from vksteps.book import BookError, Chapter
 from vksteps.book.exercises import Exercise, find_exercise
-from vksteps.runs import Run
-from vksteps.steps import derive_steps
-from vksteps.tutor.failures import explain_failure, explain_syntax
+from vksteps.runs.drivers import find_cpu_manifest
 from vksteps.tutor.folders import explain_other_branch, find_script, refuse_starter, what_follows
-from vksteps.tutor.links import Listing, page_link
-from vksteps.tutor.progress import Progress, is_validated
+from vksteps.tutor.goal import CARD, MINIMUM, Seen, Trial
 from vksteps.tutor.report import Report
-from vksteps.tutor.runner import Runner, Trial
-
-ENOUGH_FRAMES = ("--frames", "6")  # for all that the simulated user does
+from vksteps.tutor.rules import Check, judge
+from vksteps.tutor.runner import Runner
+from vksteps.tutor.sources import Sources, Unreadable
+from vksteps.tutor.wording import describe_success
 
 
 @dataclass(frozen=True)
@@ -33,54 +33,60 @@ def check(
 ) -> Verdict:
     refuse_starter(chapter)
     exercise = find_exercise(chapter, exercise_name) if exercise_name else None
-    script = find_script(folder)
-    if complaint := explain_syntax(script):
-        return Verdict(False, complaint)
-    with TemporaryDirectory(prefix="vksteps-") as scratch:
-        runner = Runner(chapter, script, Path(scratch), device, patience)
-        if exercise:
-            return _check_exercise(exercise, runner, Listing(script))
-        steps = derive_steps(chapter)
-        for index, trial in enumerate(_trials(chapter, steps[-1].args)):
-            progress = Progress(runner, steps, trial, Listing(script), own_args=index == 0)
-            if not progress.is_complete():
-                stray = explain_other_branch(chapter, Listing(script).text)
-                return Verdict(False, stray or Report(progress).text())
-    praise = (
-        f"Chapter {chapter.slug} is complete: your script makes the calls of all {len(steps)} "
-        "steps, gets the book's results, and draws no validation message."
-    )
-    return Verdict(True, "\n".join([praise, *what_follows(chapter, folder)]))
-
-
-def _trials(chapter: Chapter, args: tuple[str, ...]) -> list[Trial]:
-    """The last step's run; and for a window also a user at it, and the picture that needs none."""
-    if not chapter.window:
-        return [Trial(args)]
-    frames = ENOUGH_FRAMES if "--frames" in chapter.options else ()
-    if "--output" in args:
-        return [Trial(args), Trial(()), Trial(frames, disturb=True)]
-    offscreen = [Trial((*args, "--output", "result.png"))] if "--output" in chapter.options else []
-    return [Trial(args), Trial((*args, *frames), disturb=True), *offscreen]
-
-
-def _check_exercise(exercise: Exercise, runner: Runner, listing: Listing) -> Verdict:
-    run = runner.run_theirs(Trial(exercise.args))
-    lines = explain_failure(run, listing, runner.patience) or _complaints(exercise, run)
-    if not lines:
-        return Verdict(True, f"Solved: {exercise.title}.")
-    link = page_link(exercise.chapter, f"exercise-{exercise.name}")
-    lines = [f"Not solved yet: {exercise.title}.", "", *lines, "", f"Hints: {link}"]
-    return Verdict(False, "\n".join(lines))
-
-
-def _complaints(exercise: Exercise, run: Run) -> list[str]:
-    if not is_validated(run):
-        return ["Your script does not enable the validation layer, or `vksteps doctor` finds none."]
     try:
-        return list(filter(None, [exercise.check(run)]))
-    except BookError as error:
-        return [str(error)]
-    except (LookupError, ValueError, TypeError, StopIteration):
-        # A check may take for granted what the finished chapter does.
-        return ["Your script lacks something that the finished chapter does. Start from that."]
+        sources = Sources(find_script(folder))
+    except Unreadable as error:
+        return Verdict(False, str(error))
+    if not exercise and (stray := explain_other_branch(chapter, sources.files)):
+        return Verdict(False, stray)
+    declared, goal = load_goal(chapter, exercise)
+    trials = declared if _can_simulate() else _on_this_device(declared)
+    program = exercise.program if exercise else chapter.program()
+    report = Report(chapter, sources, exercise)
+    with Runner(chapter, program, sources, device, patience) as runner:
+        runs = runner.run_all([*trials, replace(trials[0], message=True)])
+        for number, seen in enumerate(runs):
+            if lack := judge(seen, chapter, goal):
+                _refuse_wrong_device(seen, device)
+                works_here = _works_here(seen, runner, goal)
+                return Verdict(False, report.explain(lack, seen, number == 0, works_here))
+    if unfinished := report.find_untyped_step():
+        return Verdict(False, unfinished)
+    praise = describe_success(chapter, exercise, trials, runner.untaken, trials is declared)
+    return Verdict(True, "\n".join([praise, *([] if exercise else what_follows(chapter, folder))]))
+
+
+def load_goal(chapter: Chapter, exercise: Exercise | None) -> tuple[list[Trial], Check]:
+    path = exercise.page.with_suffix(".py") if exercise else chapter.folder / "goal.py"
+    module: dict[str, Any] = runpy.run_path(str(path)) if path.is_file() else {}
+    if "check" not in module:
+        raise BookError(f"{chapter.where(path)}: a check needs this file, with `check(run)` in it")
+    args = " ".join(module.get("ARGS", ()))
+    return module.get("TRIALS") or [Trial(args, on) for on in (None, CARD, MINIMUM)], module[
+        "check"
+    ]
+
+
+def _can_simulate() -> bool:
+    try:
+        return bool(find_cpu_manifest())
+    except BookError:
+        return False
+
+
+def _on_this_device(trials: list[Trial]) -> list[Trial]:
+    """Those whose inputs still mean something."""
+    kept = (trial for trial in trials if trial.on in (None, CARD, MINIMUM))
+    return list(dict.fromkeys(replace(trial, on=None) for trial in kept))
+
+
+def _refuse_wrong_device(seen: Seen, device: str | None) -> None:
+    if device and seen.option("--device") == device and not seen.calls_to("vkCreateDevice"):
+        seen.book()  # which says what is wrong, if it finds no such device either
+
+
+def _works_here(seen: Seen, runner: Runner, goal: Check) -> bool:
+    """Whether it is the simulated device that makes the difference, and not the input."""
+    if seen.trial.on not in (CARD, MINIMUM):
+        return bool(seen.trial.on)
+    return not judge(runner.run(replace(seen.trial, on=None)), runner.chapter, goal)

@@ -12,11 +12,12 @@ from vksteps.book import SCRIPT, BookError, Chapter, Files, write_files
 from vksteps.book.exercises import find_exercise
 from vksteps.book.manifest import load_book
 from vksteps.tutor.links import page_link
-from vksteps.tutor.wording import Wording
+from vksteps.tutor.text import find_nearest
 
 MOST_FILES = 2000
 MOST_BYTES = 500 << 20
 _ENVIRONMENTS = ("pyvenv.cfg", "conda-meta")
+_OF_A_VENV = ("bin", "include", "lib", "lib64", "scripts", "share")
 
 
 def start(chapter: Chapter, folder: Path, exercise_name: str | None) -> str:
@@ -92,14 +93,12 @@ def what_follows(chapter: Chapter, folder: Path) -> list[str]:
     return lines
 
 
-def explain_other_branch(chapter: Chapter, script: str) -> str | None:
+def explain_other_branch(chapter: Chapter, files: Files) -> str | None:
     """For a folder that holds a chapter which this one does not grow from."""
     book = load_book(chapter.root)
     everything = (*book.starters, *book.chapters)
-    stage = Wording(
-        script, [], {at: each.files for at, each in enumerate(everything)}
-    ).nearest_stage()
-    if stage is None or (held := everything[stage]).is_starter:
+    stage = find_nearest(files, [{}, *(each.files for each in everything)])
+    if not stage or (held := everything[stage - 1]).is_starter:
         return None
     if held.slug in _line_of(chapter) or chapter.slug in _line_of(held):
         return None
@@ -120,6 +119,8 @@ def _command(*words: str) -> str:
 
 def find_script(given: Path) -> Path:
     script = given if given.is_file() else given / SCRIPT
+    if script.is_symlink() and not (script.parent / "shaders").is_dir():
+        script = script.resolve()  # as Python does, for the script's modules and shaders
     if script.is_file():
         return script
     if not given.is_dir():
@@ -150,8 +151,10 @@ def copy_folder(source: Path, target: Path) -> None:
 
 
 def _files(folder: Path) -> Iterator[Path]:
+    # The folder itself may be a virtual environment.
+    skipped = _OF_A_VENV if (folder / "pyvenv.cfg").exists() else ()
     for path in folder.iterdir():
-        if path.name.startswith(".") or path.name == "__pycache__":
+        if path.name.startswith(".") or path.name.lower() in ("__pycache__", *skipped):
             continue
         if path.is_file():
             yield path

@@ -1,147 +1,163 @@
-"""Tell the learner where they are, what is wrong or next, and what to read."""
+"""Tell the learner the one thing to do next, at their line, and which step teaches it."""
 
-from dataclasses import dataclass
+from functools import cached_property
 import re
 
 from vksteps.book import SCRIPT, Chapter
-from vksteps.steps import Step, derive_steps
-from vksteps.tutor.failures import exited_by_itself, explain_failure
-from vksteps.tutor.gaps import MOST_GAPS, explain, nearest_call, summarise
+from vksteps.book.exercises import Exercise
+from vksteps.runs.trace import Places
+from vksteps.steps import Step
+from vksteps.tutor.calls import find_differences, find_next_call
+from vksteps.tutor.goal import Lack, Seen
+from vksteps.tutor.lessons import step_of_line, step_with, steps_of, versions_of
 from vksteps.tutor.links import page_link
-from vksteps.tutor.progress import Progress
-from vksteps.tutor.results import read_shaders
-from vksteps.tutor.wording import Line, Wording, lines_of
+from vksteps.tutor.sources import Sources
+from vksteps.tutor.text import Departure, find_departures, find_nearest
+from vksteps.tutor.wording import describe_trial, join
 
-DISTURBED = (
-    "This shows in a run of a few frames, in which the check resizes the window, uses the mouse,\n"
-    "and answers one acquire with suboptimal and one with out of date."
-)
-BOOKS_NUMBERS = "A check needs the book's own numbers, colours and sizes; try yours once it passes."
-
-
-@dataclass
-class Finding:
-    step: int  # that teaches it; 0 for the base
-    lines: list[str]
-    call: str = ""
+MOST_DEPARTURES = 5  # with more, the text says little
+MOST_LINES = 3  # of callers, or of further suspects
 
 
 class Report:
-    def __init__(self, progress: Progress) -> None:
-        self.progress = progress
-        self.chapter, self.listing = progress.runner.chapter, progress.listing
-        shaders = read_shaders(progress.their_run(progress.last))
-        stages = {stage: program.files for stage, program in progress.programs.items()}
-        self.wording = Wording(self.listing.text, shaders, stages)
+    def __init__(self, chapter: Chapter, sources: Sources, exercise: Exercise | None) -> None:
+        self.chapter, self.sources, self.exercise = chapter, sources, exercise
 
-    def text(self) -> str:
-        progress = self.progress
-        by_text = self.wording.nearest_stage()
-        aim = progress.find_aim(by_text)
-        failure = explain_failure(progress.their_run(aim), self.listing, progress.runner.patience)
-        if aim < progress.last and not failure and progress.passes(aim):
-            parts = self._on_track(aim, certain=aim == by_text)
-        else:
-            parts = self._off_track(aim, failure, follows_book=by_text is not None)
-        return "\n\n".join("\n".join(part) for part in parts if part)
+    @cached_property
+    def stage(self) -> int | None:
+        """How many steps they have typed; None if the words are their own."""
+        return (
+            None if self.exercise else find_nearest(self.sources.files, versions_of(self.chapter))
+        )
 
-    def _on_track(self, aim: int, certain: bool) -> list[list[str]]:
-        progress = self.progress
-        done = aim
-        while not certain and done and progress.is_like_previous(done):
-            done -= 1
-        count = f"of {progress.last} in chapter {self.chapter.slug}"
-        headline = f"You have reached step {done} {count}, and its run is right so far."
-        if not done:
-            headline = f"You are at the start of chapter {self.chapter.slug}."
-        lines = []
-        ahead = range(aim + 1, aim + 2 if certain else progress.last + 1)
-        unmet = next((k for k in ahead if progress.can_run(k) and not progress.passes(k)), None)
-        if unmet and unmet > done + 1 and not certain:
-            lines = [f"Steps {done} to {unmet - 1} run alike, so you may be as far as {unmet - 1}."]
-        # With no calls, their script refused an option that the step brings, and shows no gaps.
-        if unmet == done + 1 and progress.their_run(unmet).calls and (gaps := progress.gaps(unmet)):
-            lines += summarise(gaps[:MOST_GAPS], *progress.behaviours(unmet))
-        hint = self._hint(self.wording.departures(aim) if certain else [])  # code may not run yet
-        return [[headline], hint, _link(progress.steps[done], "Next is") + lines]
+    @cached_property
+    def departures(self) -> list[Departure]:
+        if self.stage is None:
+            return []
+        return find_departures(self.sources.files, versions_of(self.chapter)[self.stage])
 
-    def _hint(self, departures: list[Line]) -> list[str]:
-        lines = list(map(self.wording.describe, departures))
-        return lines and ["These lines of the book's read otherwise in your script:", *lines]
+    @property
+    def next_step(self) -> Step | None:
+        steps = steps_of(self.chapter)
+        return steps[self.stage] if self.stage is not None and self.stage < len(steps) else None
 
-    def _off_track(self, aim: int, failure: list[str], follows_book: bool) -> list[list[str]]:
-        finding = self._find(aim, bool(failure))
-        departures = self.wording.departures(aim) if follows_book else []
-        if departures and not finding.call:  # the text knows better than a picture or a crash
-            files = self.wording.stages
-            finding.step = self.progress.since(
-                aim, lambda k: departures[0] in lines_of(files[k][SCRIPT])
+    def find_untyped_step(self) -> str | None:
+        """For the book's own text, cut short before steps that no trial happens to need."""
+        step = self.next_step
+        if step and not self.departures and find_departures(self.sources.files, self.chapter.files):
+            return self._go_on(step, "Your script has passed all that was tried so far.")
+        return None
+
+    def explain(self, lack: Lack, seen: Seen, is_first: bool, works_here: bool) -> str:
+        evidence = [lack.reason, self._other(lack), describe_trial(seen, lack, works_here)]
+        if self.exercise:
+            link = page_link(self.chapter, f"exercise-{self.exercise.name}")
+            hints = f"Not solved yet: {self.exercise.title}. Hints:\n  {link}"
+            return join(self._lead(lack.advice, lack.places), *evidence, hints)
+        # An unfinished script cannot reach the goal, so only a broken run says anything of it.
+        is_sound = not (lack.is_failure and is_first) and all(
+            each.theirs for each in self.departures
+        )
+        if self.next_step and is_sound:
+            state = (
+                "Your script runs with no validation message. Its results are judged at the end."
             )
-        slug, count = self.chapter.slug, self.progress.last
-        headline = f"Step {finding.step} of {count} in chapter {slug} is not right yet."
-        if finding.step > 1:
-            headline = f"You have reached step {finding.step - 1}. {headline}"
-        elif not finding.step:
-            origin = "an earlier chapter"
-            if self.chapter.base and self.chapter.base.is_starter:
-                origin = f"{self.chapter.base.name} or vkbase"
-            headline = f"Chapter {slug} is not complete: code from {origin} needs mending."
-        opening = [headline, DISTURBED] if self.progress.trial.disturb else [headline]
-        return [opening, failure, finding.lines, self._hint(departures), self._reading(finding)]
+            return self._go_on(self.next_step, state, self._list(self.departures))
+        if 0 < len(self.departures) <= MOST_DEPARTURES:
+            return self._by_text(lack, evidence)
+        return self._by_calls(lack, seen, evidence)
 
-    def _find(self, stage: int, failed: bool) -> Finding:
-        progress = self.progress
-        book, theirs = progress.behaviours(stage)
-        gaps = progress.gaps(stage)[:MOST_GAPS]
-        if gaps and progress.is_cut_short(stage):  # what never ran is not known to be missing
-            made = [g for g in gaps if (call := nearest_call(g, book, theirs)) and call.was_made]
-            if not made and exited_by_itself(progress.their_run(stage)):  # its own check failed
-                made = [gap for gap in gaps if gap.skipped]
-            if not made:
-                return Finding(progress.teaches(gaps[0], stage) or max(stage, 1), [])
-            gaps = made
-        if gaps:
-            gap = min(gaps, key=lambda gap: progress.teaches(gap, stage))
-            lines = explain(gap, book, theirs, self.listing)
-            if not failed and any(re.match(r" +expected -?\d", line) for line in lines):
-                lines.append(BOOKS_NUMBERS)
-            return Finding(progress.teaches(gap, stage), lines, gap.expected.call.name)
-        mismatch = progress.mismatch(stage)
-        if not mismatch or progress.their_run(stage).messages:  # results mean little after those
-            return Finding(max(stage, 1), [])
-        lines = [mismatch.text]
-        if place := self.listing.quote(mismatch.buffer.lines if mismatch.buffer else []):
-            lines += ["It is the buffer that you make", *place]
-        if shaders := self.wording.other_shaders(stage):
-            files, first = self.wording.stages, shaders[0]
-            step = progress.since(stage, lambda k: files[k].get(first) == files[stage][first])
-            lines.append(f"The calls are right, so look at {' and '.join(shaders)}.")
-            return Finding(step or stage, lines, "a shader")
-        if mismatch.buffer or progress.their_run(stage).pictures:
-            lines += ["The calls are right, so look at the data that Python writes.", BOOKS_NUMBERS]
-        return Finding(stage, lines)
+    def _go_on(self, step: Step, *more: str) -> str:
+        count = len(steps_of(self.chapter))
+        return join(f"Go on with step {step.number} of {count}, {_name(step)}", *more)
 
-    def _reading(self, finding: Finding) -> list[str]:
-        lines = _link(self.progress.steps[finding.step - 1], "See") if finding.step else []
-        is_news = finding.step == 0 or finding.call not in self.listing.text
-        if is_news and finding.call.startswith("vk"):
-            origin = _first_step_with(self.chapter, finding.call)
-            if origin and (origin.chapter, origin.number) != (self.chapter, finding.step):
-                lines += _link(origin, f"{finding.call} first appears in {origin.chapter.slug},")
-        return lines
+    def _by_text(self, lack: Lack, evidence: list[str]) -> str:
+        def rank(each: Departure) -> tuple[bool, bool]:
+            return (self._file(each), each.line) not in lack.places, each.origin is None
+
+        first, *rest = sorted(self.departures, key=rank)
+        if first.is_moved:
+            advice, label = "Move this line, or change its indentation.", "In the book it follows:"
+        elif not first.theirs:
+            advice, label = "Add what is missing after this line.", "The book goes on:"
+        elif first.books:
+            advice, label = "Compare this line with the book's.", "The book has:"
+        else:
+            advice, label = "Check this line, which the book does not have.", ""
+        place = ((self._file(first), first.line),)
+        lead = self._lead(advice, place) if first.line else f"{place[0][0]}: Add what is missing."
+        lead += f"\n  {label}\n    {first.books}" if first.books else ""
+        step = first.origin and step_of_line(self.chapter, *first.origin, self.stage or 0)
+        finding = "What the check found:\n" + self._lead(lack.advice, lack.places, callers=0)
+        return join(
+            lead, finding, *evidence, self._list(rest), self._see(step or self._step_for(lack))
+        )
+
+    def _by_calls(self, lack: Lack, seen: Seen, evidence: list[str]) -> str:
+        leads, step = [self._lead(lack.advice, lack.places)], self._step_for(lack)
+        if lack.is_unwritten and (missing := find_next_call(self.chapter, seen, seen.book())):
+            number, names = missing
+            if not step or step.chapter.slug != self.chapter.slug or number <= step.number:
+                state = f"Your script does not yet call {', '.join(names)}."
+                return self._go_on(steps_of(self.chapter)[number - 1], state)
+        elif lack.is_picture:
+            differences = find_differences(seen, seen.book())
+            if 0 < len(differences) <= MOST_LINES:
+                leads = [
+                    self._lead(each.advice, each.call.places, callers=1) for each in differences
+                ]
+                step = step_with(self.chapter, differences[0].field) or step
+        return join(leads[0], *evidence, *leads[1:], self._see(step))
+
+    def _see(self, step: Step | None) -> str:
+        if not step:
+            return f"See the chapter:\n  {page_link(self.chapter, 'step-1')}"
+        where = "" if step.chapter.slug == self.chapter.slug else f" of {step.chapter.name}"
+        return f"See step {step.number}{where}, {_name(step)}"
+
+    def _step_for(self, lack: Lack) -> Step | None:
+        line = self.sources.line(*lack.places[0]) if lack.places and lack.is_failure else ""
+        codes = [lack.taught, line, *re.findall(r"\b[vV]k[A-Z]\w+", line)]
+        return next(filter(None, (step_with(self.chapter, code) for code in codes)), None)
+
+    def _file(self, departure: Departure) -> str:
+        return self.sources.script.name if departure.file == SCRIPT else departure.file
+
+    def _own(self, places: Places) -> Places:
+        """Without vkbase's, and without the outermost, which only starts the program."""
+        own = tuple(each for each in places if not each[0].startswith("vkbase/")) or places
+        return own[:-1] or own
+
+    def _lead(self, advice: str, places: Places, callers: int = MOST_LINES) -> str:
+        if not places:
+            return advice
+        (file, line), *outer = self._own(places)
+        lines = [f"{file}, line {line}: {advice}", f"    {self.sources.line(file, line)}".rstrip()]
+        lines += [
+            f"  called from {f}, line {n}: {self.sources.line(f, n)}" for f, n in outer[:callers]
+        ]
+        return "\n".join(filter(None, lines))
+
+    def _other(self, lack: Lack) -> str:
+        return self._lead("This is the earlier one.", lack.other, callers=1) if lack.other else ""
+
+    def _list(self, departures: list[Departure]) -> str:
+        def describe(each: Departure) -> str:
+            if each.is_moved or not each.books:
+                return "it is elsewhere in the book" if each.is_moved else "it is not in the book"
+            return f"the book has `{each.books}`"
+
+        shown = departures[:MOST_DEPARTURES]
+        lines = [f"  {self._file(each)}, line {each.line}: {describe(each)}" for each in shown]
+        return (
+            "\n".join(["These lines differ from the book's, which may be fine:", *lines])
+            if lines
+            else ""
+        )
 
 
-def _link(step: Step, label: str) -> list[str]:
+def _name(step: Step) -> str:
     """A step under the heading that the page's contents give it."""
     above = "\n".join(step.chapter.source.splitlines()[: step.line])
-    heading = ([step.title, *re.findall(r"^## +(.+)", above, re.MULTILINE)])[-1]
-    link = page_link(step.chapter, f"step-{step.number}")
-    return [f'{label} step {step.number}, under "{heading}":', f"  {link}"]
-
-
-def _first_step_with(chapter: Chapter, call: str) -> Step | None:
-    name = re.compile(rf"\b{call}\b")
-    for earlier in chapter.route:
-        if name.search(earlier.files[SCRIPT]):
-            return next(step for step in derive_steps(earlier) if name.search(step.after[SCRIPT]))
-    return None
+    heading = [step.title, *re.findall(r"^## +(.+)", above, re.MULTILINE)][-1]
+    return f'under "{heading}":\n  {page_link(step.chapter, f"step-{step.number}")}'

@@ -1,140 +1,100 @@
-"""Compare what two runs computed: their pictures, and the buffers that they could read back."""
-
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+"""Compare what the GPU made with what it should have made."""
 
 import numpy as np
-from vksteps.runs import Run, read_pixels
-from vksteps.runs.trace import WINDOW, Call
-from vksteps.tutor.facts import Behaviour, Object
+from vksteps.tutor.goal import Lack, Seen, require
+from vksteps.tutor.watch.records import Download, Work
 
 # Code that means the same may round differently, and so move a pixel across an edge.
 LEVELS = 3
 SHARE_OF_PIXELS = 0.001
-FLOAT_ERROR = 1e-3
 
 
-def read_shaders(run: Run) -> list[str]:
-    paths = filter(Path.is_file, run.folder.glob("work/shaders/**/*"))
-    return [path.read_text(encoding="utf-8-sig", errors="replace") for path in paths]
+def last_maker(seen: Seen, download: Download) -> Work:
+    """The dispatch or draw that a learner would look at."""
+    works = seen.behind(download.works)
+    return next((each for each in reversed(works) if each.pipeline), works[-1])
 
 
-@dataclass
-class Outcome:
-    """A run, with its facts."""
-
-    run: Run
-    behaviour: Behaviour
-
-    @cached_property
-    def pictures(self) -> list[np.ndarray]:
-        return [read_pixels(path) for path in self.run.pictures]
-
-    @cached_property
-    def buffers(self) -> dict[Object, set[bytes]]:
-        contents: dict[Object, set[bytes]] = {}
-        for handle, data in self.run.events("contents"):
-            contents.setdefault(self.behaviour.objects[handle], set()).add(data)
-        return contents
-
-    @cached_property
-    def uses_atomics(self) -> bool:
-        """Then the order in which a shader fills a list is left to chance."""
-        return any("atomic" in shader for shader in read_shaders(self.run))
-
-    @cached_property
-    def pixel_buffers(self) -> set[Object]:
-        copies = (call for call in self.run.calls if call.name == "vkCmdCopyImageToBuffer")
-        return {self.behaviour.objects[call.args["dstBuffer"]] for call in copies}
-
-
-@dataclass
-class Mismatch:
-    text: str
-    buffer: Call | None = None  # the learner's call that made it
-
-
-def find_mismatches(book: Outcome, theirs: Outcome, repeats: list[Outcome]) -> Iterator[Mismatch]:
-    """What they got wrong, of all that the book's program gets the same in each of `repeats`."""
-    for index, (path, picture) in enumerate(zip(book.run.pictures, book.pictures, strict=True)):
-        what = "window" if path.name == WINDOW else "picture"
-        if not theirs.pictures:
-            yield Mismatch(f"The book's program shows a {what} here, and yours leaves none.")
-        elif all(_is_repeated(picture, repeat.pictures[index:]) for repeat in repeats):
-            faults = [_compare_pictures(picture, other) for other in theirs.pictures]
-            if all(faults):
-                yield Mismatch(f"Your {what} is not the book's: {faults[-1]}")
-    for buffer, contents in book.buffers.items():
-        found = theirs.buffers.get(buffer, set())
-        is_pixels = buffer in book.pixel_buffers
-        for data in contents - found if found else []:
-            if not is_pixels and book.uses_atomics and any(_is_shuffled(data, x) for x in found):
-                continue
-            if all(data in repeat.buffers.get(buffer, ()) for repeat in repeats):
-                faults = [_compare_data(data, other, is_pixels) for other in found - contents]
-                if all(faults):
-                    text = "A buffer ends with other contents than the book's" + min(faults or ".")
-                    yield Mismatch(text, theirs.behaviour.makers[buffer])
-
-
-def _is_repeated(picture: np.ndarray, others: list[np.ndarray]) -> bool:
-    return bool(others) and np.array_equal(picture, others[0])
-
-
-def _is_shuffled(expected: bytes, found: bytes) -> bool:
-    return np.array_equal(np.sort(_words(expected)), np.sort(_words(found)))
-
-
-def _words(data: bytes) -> np.ndarray:
-    return np.frombuffer(data + bytes(-len(data) % 4), np.uint32)
-
-
-def _compare_pictures(expected: np.ndarray, found: np.ndarray) -> str:
-    if expected.shape != found.shape:
-        sizes = [f"{picture.shape[1]}x{picture.shape[0]}" for picture in (expected, found)]
-        return f"it should be {sizes[0]}, and is {sizes[1]}."
-    error = np.abs(expected.astype(np.int16) - found).max(axis=-1)
-    share = np.mean(error > LEVELS)
-    if share <= SHARE_OF_PIXELS:
-        return ""
-    if (found == found[0, 0]).all():
-        return f"every pixel is {tuple(found[0, 0].tolist())}."
-    for change, words in [
-        (found[::-1], "it is upside down."),
-        (found[:, ::-1], "it is mirrored."),
-        (found[..., [2, 1, 0, 3]], "red and blue are swapped."),
-    ]:
-        if np.mean(np.abs(expected.astype(np.int16) - change) > LEVELS) <= SHARE_OF_PIXELS:
-            return words
-    y, x = np.unravel_index(error.argmax(), error.shape)
-    return (
-        f"{share:.1%} of the pixels differ. At x={x}, y={y}, "
-        f"expected {tuple(expected[y, x].tolist())}, found {tuple(found[y, x].tolist())}."
-    )
-
-
-def _compare_data(expected: bytes, found: bytes, is_pixels: bool) -> str:
-    if is_pixels:
-        levels = [np.frombuffer(data, np.uint8).astype(np.int16) for data in (expected, found)]
-        share = np.mean(np.abs(levels[0] - levels[1]) > LEVELS)
-        return f": {share:.1%} of the image's bytes differ." if share > SHARE_OF_PIXELS else ""
-    a, b = _words(expected), _words(found)
-    wrong = a != b
+def compare_numbers(found: np.ndarray, expected: np.ndarray, given: np.ndarray) -> str:
+    """What is wrong with results that were computed from `given`, or nothing."""
     with np.errstate(all="ignore"):
-        size = np.abs(a.view(np.float32))
-        is_float = (size > 1e-12) & (size < 1e12)  # as a float, an integer is seldom in this range
-        if is_float.any() and np.mean(is_float | (a == 0)) > 0.9:  # the rest may be tiny floats
-            a, b = a.view(np.float32), b.view(np.float32)
-            margin = FLOAT_ERROR * (size + np.median(size[is_float]))
-            wrong &= ~(is_float & (np.abs(a - b) <= margin))
+        is_float = found.dtype.kind == "f"
+        wrong = ~np.isclose(found, expected, rtol=1e-5) if is_float else found != expected
     if not wrong.any():
         return ""
-    if len(set(found[:4096])) == 1 < len(set(expected[:4096])):  # its start is one byte, repeated
-        return ": it looks as if nothing was ever written into it."
-    first = int(wrong.argmax())
-    return (
-        f": {np.count_nonzero(wrong):,} of its {len(a):,} numbers differ. "
-        f"At index {first}, expected {a[first]}, found {b[first]}."
+    first, count = int(wrong.argmax()), np.count_nonzero(wrong)
+    text = (
+        f"{count:,} of the GPU's {len(found):,} results {'is' if count == 1 else 'are'} wrong. "
+        f"At index {first:,} it was given {given[first]}, and left {found[first]} "
+        f"in place of {expected[first]}."
     )
+    if (found[wrong] == given[wrong]).all():
+        return f"{text} No invocation has written there."
+    if count == 1 and first == len(found) - 1 > 0:
+        return f"{text} That is the last one, so a spare invocation may have written past the end."
+    return text
+
+
+def compare_pictures(
+    found: np.ndarray, expected: np.ndarray, levels: float = LEVELS, share: float = SHARE_OF_PIXELS
+) -> str:
+    """What is wrong with a picture, or nothing."""
+
+    def differing(picture: np.ndarray) -> np.ndarray:
+        return np.abs(picture.astype(np.float32) - expected).max(axis=-1) > levels
+
+    if expected.shape != found.shape:
+        sizes = [f"{picture.shape[1]}x{picture.shape[0]}" for picture in (expected, found)]
+        return f"It should be {sizes[0]}, and is {sizes[1]}."
+    if (wrong := differing(found)).mean() <= share:
+        return ""
+    if (found == found[0, 0]).all():
+        return f"Every pixel is {_show(found[0, 0])}."
+    for change, words in [
+        (found[::-1], "It is upside down."),
+        (found[:, ::-1], "It is mirrored."),
+        (found[..., [2, 1, 0, 3]], "Red and blue are swapped."),
+    ]:
+        if differing(change).mean() <= share:
+            return words
+    error = np.abs(found.astype(np.float32) - expected).max(axis=-1)
+    y, x = np.unravel_index(error.argmax(), error.shape)
+    return (
+        f"{np.count_nonzero(wrong):,} of its {wrong.size:,} pixels are wrong. At x={x}, y={y} "
+        f"it has {_show(found[y, x])} in place of {_show(expected[y, x])}."
+    )
+
+
+def _show(pixel: np.ndarray) -> tuple[int, ...]:
+    return tuple(round(each) for each in pixel.tolist())
+
+
+def copied_pixels(data: bytes, copy: Work) -> np.ndarray | None:
+    """The buffer's side of a copy to or from a whole image, if that has four bytes a pixel."""
+    args = next(
+        (each for each in copy.call.args.values() if isinstance(each, dict)), copy.call.args
+    )
+    region = args["pRegions"][0]
+    width, height, _ = region["imageExtent"].values()
+    row = 4 * (region["bufferRowLength"] or width)
+    if len(data) != row * (height - 1) + 4 * width:
+        return None
+    return np.frombuffer(data.ljust(row * height), np.uint8).reshape(height, -1, 4)[:, :width]
+
+
+def behind_saved_picture(seen: Seen) -> list[Work]:
+    """The work that made the PNG, which must be what the GPU copied out of an image."""
+    copies = seen.works("vkCmdCopyImageToBuffer")
+    require(copies, "Copy the image into a buffer that Python can read.", "vkCmdCopyImageToBuffer")
+    require(seen.pictures, "Save the picture as a PNG.", "save_picture")
+    saved = seen.pixels[..., :3]
+    for download in reversed(seen.observed.downloads):
+        copy = seen.observed.works[download.works[0]]
+        pixels = copied_pixels(download.data or b"", copy) if copy in copies else None
+        if pixels is not None and any(
+            np.array_equal(saved, pixels[..., c]) for c in ([0, 1, 2], [2, 1, 0])
+        ):
+            return seen.behind(download.works)
+    advice = "Wait for this copy, and then save its pixels just as they are."
+    reason = "The PNG is not the picture that the GPU copied out here."
+    raise Lack(advice, reason, copies[-1].call.places, "vkCmdCopyImageToBuffer")

@@ -1,82 +1,127 @@
-"""Run the learner's script and the book's programs under the same conditions."""
+"""Run the learner's script in a goal's trials, and the book's script beside it when asked."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import fields, replace
+import os
 from pathlib import Path
 import sys
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 
-from vksteps.book import Chapter, Program, write_files
+from vksteps.book import BookError, Chapter, Program, write_files
 from vksteps.paths import CACHE
-from vksteps.runs import POISONED_HEAP, Probe, Run, run_cached, run_script
+from vksteps.runs import Probe, Run, run_cached, run_script
+from vksteps.runs.cache import MOST_AT_ONCE
+from vksteps.runtime.cached import digest_file
 from vksteps.tutor.folders import copy_folder
+from vksteps.tutor.goal import Seen, Trial
+from vksteps.tutor.sources import Sources
+from vksteps.tutor.watch.records import MESSAGE_VARIABLE
 
-MOST_CACHED = 60
+MOST_CACHED = 200
 BOOK_PATIENCE = 120  # seconds: a short --patience is not meant for the book's scripts
 PATIENCES_A_RUN = 15  # the end of a run that keeps making calls
-_VALIDATING = {"PYTHONOPTIMIZE": ""}  # the scripts enable the layer only `if __debug__`
+WATCH = "vksteps.tutor.watch"
+_VALIDATING: dict[str, str | None] = {
+    "PYTHONOPTIMIZE": "",  # the scripts enable the layer only `if __debug__`
+    "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "1",  # whether or not they ask for these two
+    "VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC": "1",
+    "VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC": None,  # so that it shows if they do
+}
 
 
-@dataclass(frozen=True)
-class Trial:
-    """One way to run a program."""
+class Runner(ExitStack):
+    def __init__(
+        self, chapter: Chapter, book: Program, sources: Sources, device: str | None, patience: float
+    ) -> None:
+        super().__init__()
+        self.chapter, self.book, self.sources = chapter, book, sources
+        self.device, self.patience = device, patience
+        self.options = {name for name in chapter.options if sources.mentions(name)}
+        self.untaken: set[str] = set()  # options that a trial had to leave out
+        scratch = TemporaryDirectory(prefix="vksteps-", ignore_cleanup_errors=True)
+        self.scratch = Path(self.enter_context(scratch))
+        self.pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_AT_ONCE))
+        self.callback(self.pool.shutdown, cancel_futures=True)
+        self.callback(_show, "")
 
-    args: tuple[str, ...]
-    disturb: bool = False
+    def run_all(self, trials: Sequence[Trial]) -> Iterator[Seen]:
+        """In order, though later ones run meanwhile."""
+        runs: list[Future[Seen]] = []
+        for trial in trials:
+            runs.append(self.pool.submit(self._run_in_turn, trial, runs[:1]))
+        for number, run in enumerate(runs, 1):
+            _show(f"Checking: run {number} of {len(runs)}")
+            yield run.result()
 
+    def _run_in_turn(self, trial: Trial, first: list[Future[Seen]]) -> Seen:
+        args = trial.args(first[0].result()) if callable(trial.args) else trial.args
+        return self.run(replace(trial, args=args))
 
-@dataclass
-class Runner:
-    chapter: Chapter
-    script: Path
-    scratch: Path
-    device: str | None
-    patience: float
-    runs: dict[Trial, Run] = field(default_factory=dict)  # the learner's, so far
+    def run(self, trial: Trial) -> Seen:
+        args = self._choose_args(trial)
+        seen = self._run_copy(trial, args)
+        if args and seen.status and not seen.calls:  # it may only speak of an option
+            plain = self._run_copy(trial, ())
+            if plain.calls:
+                self.untaken |= self.options & {*args}
+                return plain
+        return seen
 
-    def run_theirs(self, trial: Trial) -> Run:
-        if trial not in self.runs:
-            run = self._run_copy(self._on_device(trial.args, self.device), trial.disturb)
-            if self.device and run.status and not run.calls:  # it may not take --device yet
-                run = self._run_copy(trial.args, trial.disturb)
-            self.runs[trial] = run
-        return self.runs[trial]
+    def _choose_args(self, trial: Trial) -> tuple[str, ...]:
+        words = str(trial.args).split()
+        if self.device and not trial.on:
+            words += ["--device", self.device]
+        args, is_taken = [], False
+        for word in words:
+            if word.startswith("--") and not (is_taken := word in self.options):
+                self.untaken |= {word} & {*self.chapter.options}
+            if is_taken:
+                args.append(str(trial.file) if word == "FILE" else word)
+        return tuple(args)
 
-    def _run_copy(self, args: tuple[str, ...], disturb: bool) -> Run:
-        folder = Path(mkdtemp(dir=self.scratch))
-        copy_folder(self.script.parent, folder / "work")
+    def _run_copy(self, trial: Trial, args: tuple[str, ...]) -> Seen:
+        folder, script = Path(mkdtemp(dir=self.scratch)), self.sources.script
+        copy_folder(script.parent, folder / "work")
         if not (folder / "work" / "vkbase").exists():  # then `vksteps run` lends it the book's too
-            write_files(folder / "work", self.chapter.program().library)
-        script, probe = folder / "work" / self.script.name, Probe(self.patience, disturb)
-        timeout = PATIENCES_A_RUN * self.patience
-        return run_script(script, args, folder, env=_VALIDATING, probe=probe, timeout=timeout)
-
-    def _on_device(self, args: tuple[str, ...], device: str | None) -> tuple[str, ...]:
-        is_possible = "--device" in self.chapter.options
-        return (*args, "--device", device) if device and is_possible else args
-
-    def run_books(
-        self, programs: list[Program], disturb: bool, like: Run, sample: int = 0
-    ) -> list[Run]:
-        """Run on the device that `like` chose. Each `sample` is a run of its own."""
-        device = _chosen_device(like) or self.device
-        programs = [replace(each, args=self._on_device(each.args, device)) for each in programs]
-        # The variable only sets the cache's key. Poison shows which bytes were never written.
-        env = {"VKSTEPS_SAMPLE": str(sample)} | _VALIDATING | (POISONED_HEAP if sample % 2 else {})
-        probe = Probe(max(self.patience, BOOK_PATIENCE), disturb)
-        return run_cached(
-            programs, CACHE / "tutor", env, probe=probe, progress=_show, most_cached=MOST_CACHED
+            write_files(folder / "work", self.chapter.library)
+        env = _VALIDATING | {MESSAGE_VARIABLE: "1" if trial.message else None}
+        if not trial.layer:
+            env |= {"VK_LOADER_LAYERS_DISABLE": "*validation"}
+        run = run_script(
+            folder / "work" / script.name,
+            args,
+            folder,
+            env=env,
+            device=trial.on,
+            probe=Probe(self.patience, trial.user, WATCH),
+            timeout=PATIENCES_A_RUN * self.patience,
         )
+        return self._as_seen(run, trial)
+
+    def _as_seen(self, run: Run, trial: Trial) -> Seen:
+        known = {each.name: getattr(run, each.name) for each in fields(Run)}
+        return Seen(**known, trial=trial, run_book=self._run_book)
+
+    def _run_book(self, like: Seen, more: tuple[str, ...]) -> Seen:
+        trial, args = like.trial, (*like.args, *more)
+        for call in like.calls_to("vkCreateDevice")[:1]:
+            # The trace numbers physical devices from 1, in Vulkan's order.
+            args += ("--device", str(int(call.args["physicalDevice"].partition("#")[2]) - 1))
+        env = _VALIDATING | {"VKSTEPS_INPUT": digest_file(trial.file) if trial.file else None}
+        program = replace(self.book, args=args, device=trial.on)
+        probe = Probe(max(self.patience, BOOK_PATIENCE), trial.user, WATCH)
+        (run,) = run_cached([program], CACHE / "tutor", env, probe=probe, most_cached=MOST_CACHED)
+        if run.status or run.messages:
+            last = "\n".join(run.output.strip().splitlines()[-8:])
+            raise BookError(
+                "The book's own script does not run cleanly here, so there is nothing to compare "
+                f"yours with. `vksteps doctor` may help. It says:\n{last}"
+            )
+        return self._as_seen(run, trial)
 
 
-def _show(done: int, total: int) -> None:
-    if sys.stderr.isatty() and total > 1:
-        text = f"Running the book's steps on your device, once: {done} of {total}"
-        print(text if done < total else " " * len(text), end="\r", file=sys.stderr, flush=True)
-
-
-def _chosen_device(run: Run) -> str | None:
-    """Its index: the tracer numbers physical devices from 1, in Vulkan's order."""
-    for call in run.calls:
-        if call.name == "vkCreateDevice" and isinstance(call.args["physicalDevice"], str):
-            return str(int(call.args["physicalDevice"].partition("#")[2]) - 1)
-    return None
+def _show(text: str) -> None:
+    if sys.stderr.isatty():
+        print(f"{text:<40}", end="\r", file=sys.stderr, flush=True)

@@ -1,76 +1,93 @@
-"""Guess from a script's text which step its author has typed.
+"""Put a trial, and a success, into words."""
 
-This only chooses what to compare their run with, and what to quote. It never decides a verdict.
-"""
-
-import ast
-from collections.abc import Iterator, Mapping
-from functools import cache
 import re
-from textwrap import shorten
+import textwrap
 
-from vksteps.book import SCRIPT, Files
+from vksteps.book import Chapter
+from vksteps.book.exercises import Exercise
+from vksteps.runs.simulated import DESCRIPTIONS
+from vksteps.tutor.goal import CARD, MINIMUM, Lack, Seen, Trial
 
-FOLLOWS_THE_BOOK = 0.7  # the share of the book's statements from which the text says enough
-MOST_DEPARTURES = 3
-# Prints, arguments, imports and docstrings may read as the learner likes.
-_THEIR_OWN = re.compile(r"(print|sys\.exit|parser\.add_argument)\(|import |from |['\"]")
+# What a simulated device does differently, by words of the lack that it causes.
+BECAUSE = {
+    "memoryType|MapMemory|memory type|device-local": (
+        "it has several memory types: the first suits no buffer, some cannot be mapped, and some "
+        "that can are not coherent"
+    ),
+    "THREADING|simultaneously": "its calls take long enough for two threads to meet in one",
+    "[Qq]ueue ?[Ff]amil|cmdpool|queueFlags": "its first queue family can only copy",
+    "[Aa]lignment|multiple of|[Gg]ranularity": "it wants coarser alignments than this device does",
+    r"\bmax[A-Z]|minImageCount|[Ff]eature|FORMAT_NOT|supported": "it has less to offer",
+    "past the end": "there, a write past the end of a buffer lands on other data",
+    "^Wait for": "there, work may not start until long after it is submitted",
+}
+IN_GENERAL = {
+    CARD: "there, new memory holds rubbish, work starts late, and a write out of bounds does harm",
+    MINIMUM: (
+        "it allows only 65,535 workgroups in a dispatch, has no optional feature, and offers a "
+        "window no sRGB format"
+    ),
+}
+USER = (
+    "The check had the window minimised, dragged in, scrolled and resized, and answered one "
+    "acquire with suboptimal and one with out of date."
+)
 
-Line = tuple[str, int, str]  # its function, its depth, and its code as Python would write it
+
+def join(*paragraphs: str) -> str:
+    """Wrap the sentences, and leave indented lines, which are code and links, as they are."""
+    wrapper = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False)
+
+    def wrap(paragraph: str) -> str:
+        lines = filter(str.strip, paragraph.split("\n"))
+        return "\n".join(line if line.startswith(" ") else wrapper.fill(line) for line in lines)
+
+    return "\n\n".join(map(wrap, filter(None, paragraphs)))
 
 
-def bare(shader: str) -> str:
-    return re.sub(r"//.*|/\*(?s:.*?)\*/|\s", "", shader)
+def _public_name(device: str) -> str:
+    return "minimum" if device == MINIMUM else device
 
 
-@cache
-def lines_of(script: str) -> tuple[Line, ...]:
-    return tuple(_walk(ast.parse(script).body, "", 0))
+def _describe_device(device: str) -> str:
+    return DESCRIPTIONS.get(_public_name(device), "a machine with several devices")
 
 
-def _walk(body: list[ast.stmt], owner: str, depth: int) -> Iterator[Line]:
-    for node in body:
-        if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            yield from _walk(node.body, node.name, depth + 1)
-        else:
-            yield owner, depth, ast.unparse(node).partition("\n")[0]
-            for block in ("body", "handlers", "orelse", "finalbody"):
-                yield from _walk(getattr(node, block, []), owner, depth + 1)
+def describe_trial(seen: Seen, lack: Lack, works_here: bool) -> str:
+    trial, args, sentences = seen.trial, " ".join(seen.args), []
+    if works_here and trial.on:
+        said = f"{lack.advice} {lack.reason}"
+        causes = (text for words, text in BECAUSE.items() if re.search(words, said))
+        because = (
+            f", because {next(causes, IN_GENERAL[trial.on])}" if trial.on in IN_GENERAL else ""
+        )
+        sentences.append(
+            f"It works here, but on {_describe_device(trial.on)} it would fail{because}."
+        )
+        if (name := _public_name(trial.on)) in DESCRIPTIONS:
+            sentences.append(f"Add `--as {name}` to `vksteps run` to use that device.")
+    if args and not trial.message:
+        sentences.append(f"The script was given `{args}`.")
+    if not trial.layer:
+        sentences.append("It ran as on a machine that has no validation layer.")
+    return " ".join([*sentences, USER] if trial.user else sentences)
 
 
-class Wording:
-    """The learner's text, beside the text of each stage."""
-
-    def __init__(self, script: str, shaders: list[str], stages: Mapping[int, Files]) -> None:
-        self.stages = stages
-        self.lines = set(lines_of(script))
-        self.shaders = set(map(bare, shaders))
-
-    def nearest_stage(self) -> int | None:
-        """None for a script in the learner's own words."""
-
-        def distance(stage: int) -> int:
-            files = self.stages[stage]
-            shaders = {bare(text) for name, text in files.items() if name != SCRIPT}
-            return len(self.lines ^ set(lines_of(files[SCRIPT]))) + len(shaders - self.shaders)
-
-        stage = min(sorted(self.stages), key=distance)
-        book = set(lines_of(self.stages[stage][SCRIPT]))
-        return stage if len(book & self.lines) >= FOLLOWS_THE_BOOK * len(book) else None
-
-    def other_shaders(self, stage: int) -> list[str]:
-        """The book's shaders that none of theirs reads like."""
-        files = self.stages[stage]
-        return [name for name in files if name != SCRIPT and bare(files[name]) not in self.shaders]
-
-    def departures(self, stage: int) -> list[Line]:
-        """The book's statements that they lack, if these are few enough to mean something."""
-        book = dict.fromkeys(lines_of(self.stages[stage][SCRIPT]))
-        lacking = [x for x in book if x not in self.lines and not _THEIR_OWN.match(x[2])]
-        return lacking if len(lacking) <= MOST_DEPARTURES else []
-
-    def describe(self, line: Line) -> str:
-        owner, _, code = line
-        text = f"in {owner}: {code}" if owner else code
-        is_moved = any((owner, code) == (other[0], other[2]) for other in self.lines)
-        return f"  {shorten(text, 160)}" + ("  (yours is indented otherwise)" if is_moved else "")
+def describe_success(
+    chapter: Chapter,
+    exercise: Exercise | None,
+    trials: list[Trial],
+    untaken: set[str],
+    simulated: bool,
+) -> str:
+    headline = f"Solved: {exercise.title}." if exercise else f"Chapter {chapter.slug} is complete."
+    *others, last = "this machine", *dict.fromkeys(_describe_device(t.on) for t in trials if t.on)
+    where = f"{', '.join(others)} and {last}" if others else last
+    sentences = [
+        f"Your script met the goal on {where}. Neither validation nor the check found a hazard."
+    ]
+    if not simulated:
+        sentences.append("No other device was tried: that takes the driver of `vksteps setup`.")
+    if untaken := untaken - {"--device"}:
+        sentences.append(f"It takes no {' or '.join(sorted(untaken))}, so that was not tried.")
+    return join(f"{headline}\n{' '.join(sentences)}")

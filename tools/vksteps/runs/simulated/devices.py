@@ -48,7 +48,8 @@ class Device:
     extra_images: tuple[int, ...] = (0,)  # beyond those asked for, for each swapchain in turn
     silent: bool = False  # never says that a swapchain is suboptimal or out of date
     density: int = 1  # pixels for each of the window's own units
-    late: bool = False  # starts no work until the host waits for some
+    # Work starts only when the host waits for some, and a write out of bounds does harm.
+    unforgiving: bool = False
 
 
 DISCRETE = Device(
@@ -79,7 +80,7 @@ DISCRETE = Device(
     buffer_types=0b11110,
     alignment=1024,
     extra_images=(0, 2, 1),
-    late=True,
+    unforgiving=True,
 )
 LEAST = Device(
     "Simulated minimum device",
@@ -131,4 +132,8 @@ DEVICES = {
     "minimum_with_256": replace(LEAST, properties=LEAST.properties | WIDER_GROUPS),
     "wayland": WAYLAND,
     "mac": MAC,
+    "old": replace(
+        DISCRETE, name="Simulated old GPU", properties={"apiVersion": vk.VK_API_VERSION_1_1}
+    ),
+    "copier": replace(DISCRETE, name="Simulated copy engine", families=(Family(TRANSFER),)),
 }

@@ -5,11 +5,12 @@ import os
 
 from vksteps.runs.simulated.driver import C
 from vksteps.runs.simulated.memory import Memory
+from vksteps.runs.simulated.shaders import Shaders
 from vksteps.runs.simulated.surfaces import Surfaces, raise_density
 import vulkan as vk
 
 
-class Simulator(Surfaces, Memory):
+class Simulator(Surfaces, Memory, Shaders):
     pass
 
 

@@ -9,6 +9,7 @@ from vksteps.runs.simulated.driver import C, Driver, chain, copy
 from vksteps.support import report_problem
 
 WHOLE = 2**64 - 1
+RUBBISH = b"\x5a"  # in new memory; as a float it is huge, so it spoils any sum
 Pages = dict[C, tuple[int, int]]  # the first and last of each resource
 
 
@@ -88,7 +89,7 @@ class Memory(Driver):
         real = ffi.cast("char*", mapped[0])
         cache = ffi.new("char[]", size + 63) if flags & (VISIBLE | COHERENT) == VISIBLE else None
         if not any("Import" in ffi.typeof(link).cname for link in chain(info)):
-            ffi.memmove(real, b"\xa5" * min(size, 16 * MIB), min(size, 16 * MIB))
+            ffi.memmove(real, RUBBISH * min(size, 16 * MIB), min(size, 16 * MIB))
         self.allocations[out[0]] = Allocation(size, flags, heap, real, cache)
         return lib.VK_SUCCESS
 

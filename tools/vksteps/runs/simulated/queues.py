@@ -41,7 +41,7 @@ class Queues(Offers):
         self.waiting = 0  # threads
 
     def stand_in(self, name: str, address: C) -> Callable[..., Any] | None:
-        if self.device.late and name.removesuffix("KHR") in WAITS:
+        if self.device.unforgiving and name.removesuffix("KHR") in WAITS:
             return partial(self._wait, ffi.cast(f"PFN_{name}", address))
         return super().stand_in(name, address)
 
@@ -79,14 +79,14 @@ class Queues(Offers):
 
     def _linger(self) -> None:
         """Long enough for the layer to catch threads that share a queue or a pool unlocked."""
-        if self.device.late and threading.current_thread() is not threading.main_thread():
+        if self.device.unforgiving and threading.current_thread() is not threading.main_thread():
             time.sleep(0.005)
 
     def _submit(self, function: C, count: int, infos: C, fence: C) -> int:
         self._linger()
         with self.lock:
             is_plain = not any(infos[index].pNext for index in range(count))
-            if self.device.late and is_plain and not self.waiting:
+            if self.device.unforgiving and is_plain and not self.waiting:
                 kept = _copy_submits(count, infos)
                 self.held.append(lambda: function(self.queue[0], count, kept[0], fence))
                 return lib.VK_SUCCESS

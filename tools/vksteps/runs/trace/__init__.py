@@ -19,6 +19,9 @@ WINDOW = "window.png"
 LAYER_SETTINGS = "os.environ"
 
 
+Places = tuple[tuple[str, int], ...]  # files and lines, the innermost first
+
+
 @dataclass
 class Call:
     """Structs are dicts, enums ints, `void*` data bytes, and handles strings like "VkBuffer#2"."""
@@ -28,6 +31,7 @@ class Call:
     lines: tuple[int, ...]  # in the script: the innermost, then those that led to it
     function: str  # the Python function that made the call, in the script or in vkbase
     thread: int  # 0 is the first thread that made a call
+    places: Places = ()  # like `lines`, but in any file of the script's folder
     created: list[str] = field(default_factory=list)  # handles that it was the first to return
     result: Any = None  # what it returned, in the same form
     error: str | None = None  # the exception that it raised

@@ -3,6 +3,7 @@
 import atexit
 import faulthandler
 from functools import partial
+from importlib import import_module
 import json
 import os
 from pathlib import Path
@@ -14,10 +15,12 @@ from typing import Any
 import vksteps.support  # noqa: F401  repairs the binding, which must come before wrapping it
 
 # isort: split
-from vksteps.runs.trace import FRAMES, STACKS, WINDOW, probes
+from vksteps.runs.trace import FRAMES, STACKS, WINDOW, Places, probes
 from vksteps.runs.trace.recorder import Recorder
 from vksteps.runs.trace.snapshots import Snapshots
+from vksteps.runs.trace.user import User
 from vksteps.runs.trace.window import Window
+from vksteps.runtime.tracebacks import first_error
 
 
 def note_crashes(folder: Path, timeout: float) -> None:
@@ -31,11 +34,11 @@ def note_crashes(folder: Path, timeout: float) -> None:
         msvcrt.SetErrorMode(msvcrt.SEM_NOGPFAULTERRORBOX | msvcrt.SEM_FAILCRITICALERRORS)
 
 
-def simulate(device: str | None) -> None:
-    if device:
+def simulate(names: str | None) -> None:
+    if names:
         from vksteps.runs.simulated import devices, loader
 
-        loader.install([loader.Simulator(devices.DEVICES[device])])
+        loader.install([loader.Simulator(devices.DEVICES[name]) for name in names.split(",")])
 
 
 def record(settings: dict[str, Any], script: str, window: Window) -> Recorder:
@@ -49,15 +52,20 @@ def record(settings: dict[str, Any], script: str, window: Window) -> Recorder:
     Snapshots(recorder, window, folder / WINDOW, simulated=bool(prelude or device))
     if probe:
         probes.stop_when_stuck(recorder, probe["patience"])
-        probes.watch_acquiring(recorder, window, probe["disturb"])
-        probes.Readback(recorder)
+        probes.stop_when_endless(recorder, window)
         if probe["disturb"]:
-            window.on_import.append(partial(probes.User, window))
+            window.on_import.append(User(window).take_over)
+        if probe["watcher"]:
+            import_module(probe["watcher"]).install(recorder)
     simulate(device)
     if prelude:
         runpy.run_path(prelude, run_name="__prelude__")
     recorder.install()  # last, so that it sees the script's calls as they are and none of ours
     return recorder
+
+
+def origin(recorder: Recorder, error: BaseException) -> Places:
+    return recorder.places(traceback.walk_tb(first_error(error).__traceback__))[::-1]
 
 
 def main() -> None:
@@ -74,17 +82,17 @@ def main() -> None:
     sys.path.insert(0, os.path.dirname(script))
     try:
         runpy.run_path(script, run_name="__main__")
-        if recorder and settings["probe"]:
-            probes.try_callback(recorder)
+    except SystemExit as exit:
+        if recorder and exit.code:
+            cause = exit.__context__ or exit  # which `explain_failures` has put into words
+            recorder.event("exit", type(cause).__name__, str(exit.code), origin(recorder, cause))
+        raise
     except Exception as error:
         report = traceback.TracebackException.from_exception(error)
         ours = (os.path.dirname(__file__), "<frozen runpy>")
         report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
-        lines = [frame.lineno for frame in reversed(report.stack) if frame.filename == script]
-        if isinstance(error, SyntaxError) and error.filename == script:
-            lines = [error.lineno]
         if recorder:
-            recorder.event("exception", type(error).__name__, str(error), tuple(lines))
+            recorder.event("exception", type(error).__name__, str(error), origin(recorder, error))
         sys.exit("".join(report.format()).rstrip())
 
 

@@ -1,6 +1,6 @@
 """Wrap the binding's functions, and write each call down before it is made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, wraps
 import inspect
 import os
@@ -12,19 +12,20 @@ from types import FrameType
 from typing import Any
 
 from vksteps.binding.deferred import outward
-from vksteps.runs.trace import CALLS, EVENTS, LAYER_SETTINGS, values
+from vksteps.runs.trace import CALLS, EVENTS, LAYER_SETTINGS, Call, Places, values
 from vksteps.runs.trace.hooks import Function, named, wrap_all
 import vulkan as vk
 
 MOST_CALLS = 500_000  # so that an endless loop cannot fill the disk
 _MAKERS = ("vkCreate", "vkAllocate", "glfwCreate")
+_SETTINGS = ("VK_LAYER_SYNCVAL", "VK_LAYER_VALIDATE")
 _WARNING = vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT  # an error's bit is higher
 _VALIDATION = vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT
 
 
 class Recorder:
     def __init__(self, folder: Path, script: str) -> None:
-        self.script = script
+        self.script, self._home = script, os.path.join(os.path.dirname(script), "")
         self._calls = (folder / CALLS).open("ab", buffering=0)
         self._events = (folder / EVENTS).open("ab", buffering=0)
         self._lock = threading.RLock()
@@ -34,8 +35,9 @@ class Recorder:
         self.listener: Function | None = None  # which notes a message, and hands it to that
         # Given a message, returns what to tell the layer in the script's place, or None.
         self.catch: Callable[[str], bool | None] = lambda message: None
-        self.before: Function = lambda call, args: None  # these get the arguments as recorded
-        self.after: Function = lambda call, args, result: None
+        # These get each call as it is recorded, with its real arguments or its real result.
+        self.before: Callable[[Call, dict[str, Any]], None] = lambda call, given: None
+        self.after: Callable[[Call, Any], None] = lambda call, result: None
 
     def install(self) -> None:
         wrap_all(self.wrap)
@@ -49,10 +51,22 @@ class Recorder:
     def event(self, kind: str, *details: Any) -> None:
         self._events.write(pickle.dumps((kind, *details)))
 
-    def place(self, innermost: FrameType | None = None) -> tuple[tuple[int, ...], str]:
+    def places(self, frames: Iterable[tuple[FrameType, int]]) -> Places:
+        """Those of these frames and lines that are in the script's folder."""
+        files = ((frame.f_code.co_filename, line) for frame, line in frames)
+        return tuple(
+            (file.removeprefix(self._home).replace(os.sep, "/"), line)
+            for file, line in files
+            if file.startswith(self._home)
+        )
+
+    def here(self, innermost: FrameType | None = None) -> Places:
+        return self.places((each, each.f_lineno) for each in outward(innermost or sys._getframe()))
+
+    def _describe_caller(self) -> tuple[tuple[int, ...], str]:
         """The script's lines that are running, innermost first, and the innermost function."""
         lines, function = [], ""
-        for frame in outward(innermost or sys._getframe(2)):
+        for frame in outward(sys._getframe(2)):
             file = frame.f_code.co_filename
             if file == self.script:
                 lines.append(frame.f_lineno)
@@ -71,23 +85,25 @@ class Recorder:
             with self._lock:
                 copied = values.arguments(name, given)
                 if name == "vkCreateInstance":
-                    names = (key for key in os.environ if key.startswith("VK_LAYER_SYNCVAL"))
+                    names = (key for key in os.environ if key.startswith(_SETTINGS))
                     copied[LAYER_SETTINGS] = {key: os.environ[key] for key in names}
                 thread = self._threads.setdefault(threading.get_ident(), len(self._threads))
-                self._calls.write(pickle.dumps((name, copied, *self.place(), thread)))
+                record = (name, copied, *self._describe_caller(), thread, self.here())
+                self._calls.write(pickle.dumps(record))
                 index = self.count
                 self.count += 1
-            self.before(name, copied)
+                self.before(call := Call(*record), given)
             try:
                 result = function(*args, **kwargs)
             except Exception as error:
                 self._calls.write(pickle.dumps((index, [], None, type(error).__name__)))
                 raise
             output = given["surface"] if name == "glfwCreateWindowSurface" else result
-            if output is not None:
-                with self._lock:
-                    self._calls.write(pickle.dumps((index, *values.result(output, makes), None)))
-            self.after(name, copied, result)
+            with self._lock:
+                if output is not None:
+                    call.created, call.result = values.result(output, makes)
+                    self._calls.write(pickle.dumps((index, call.created, call.result, None)))
+                self.after(call, result)
             return result
 
         return traced
@@ -107,7 +123,7 @@ class Recorder:
                 if (answer := self.catch(message)) is not None:
                     return answer
                 if severity >= _WARNING and kinds & _VALIDATION:
-                    self.event("message", message, self.place()[0], self.count - 1)
+                    self.event("message", message, self.here(), self.count - 1)
                 return callback and callback(severity, kinds, data, user_data)
 
             self.listener = callback and listen

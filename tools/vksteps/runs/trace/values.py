@@ -16,6 +16,7 @@ LARGEST_DATA = 65536  # all that vkCmdUpdateBuffer may take
 _names: dict[tuple[str, int], str] = {}
 _latest_names: dict[int, str] = {}  # by address alone
 _counts: Counter[str] = Counter()
+shader_code: dict[str, bytes] = {}  # by the digest that stands for it
 
 
 @cache
@@ -106,6 +107,7 @@ def _from_c(value: Any) -> Any:
         fields = contents(value)
         if code := fields.get("pCode"):  # its digest is enough to tell two shaders apart
             fields["pCode"] = hashlib.sha1(code).hexdigest()
+            shader_code[fields["pCode"]] = bytes(code)
         for _, member in signature(spec_name(ctype)).singles:
             if member.role == "object":  # an address, which would differ from run to run
                 fields[member.name] = _latest_names.get(fields[member.name])

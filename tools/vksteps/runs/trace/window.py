@@ -7,6 +7,7 @@ is none it lives on GLFW's null platform, and its surface comes from VK_EXT_head
 from collections.abc import Callable
 from contextlib import suppress
 import ctypes
+from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder
 import os
 import re
@@ -22,6 +23,7 @@ import vulkan as vk
 
 IDLE_ROUNDS = 10  # of a loop that presents nothing; a slow first acquire takes a few
 _HEADLESS = ["VK_KHR_surface", "VK_EXT_headless_surface"]
+_EVENTS = ("window_close", "window_iconify", "cursor_pos", "mouse_button", "scroll")
 _SHOWING = ("show_window", "focus_window", "iconify_window", "restore_window", "maximize_window")
 
 
@@ -32,6 +34,7 @@ class Window:
         self.limit, self.closes_itself = int(given[1]) if given else limit, bool(given)
         self.handle: Any = None
         self.frames = self.rounds = 0  # presented; times that it asked whether to close
+        self.callbacks: dict[str, Any] = {}  # the script's, for _EVENTS
         self.on_import: list[Function] = [self.hide]  # each is handed GLFW
         self.on_open: Callable[[], None] = lambda: None
 
@@ -52,6 +55,7 @@ class Window:
         init, create, should_close = glfw.init, glfw.create_window, glfw.window_should_close
         surface_extensions = glfw.get_required_instance_extensions
         create_surface = glfw.create_window_surface
+        poll = glfw.poll_events
         can_present = glfw.get_physical_device_presentation_support
 
         def is_headless() -> bool:
@@ -80,7 +84,22 @@ class Window:
             self.rounds += 1
             is_done = self.frames >= self.limit and not self.closes_itself
             is_idle = not self.frames and self.rounds > IDLE_ROUNDS
-            return bool(should_close(window) or is_done or is_idle)
+            if is_done or is_idle:
+                close(window)
+            return bool(should_close(window))
+
+        def close(window: Any) -> None:
+            glfw.set_window_should_close(window, True)
+            if callback := self.callbacks.pop("window_close", None):
+                callback(window)
+
+        def poll_events() -> None:
+            poll()
+            if self.handle and self.frames >= self.limit and not self.closes_itself:
+                close(self.handle)  # for a script that listens and never asks
+
+        def listen(event: str, window: Any, cbfun: Any) -> None:
+            self.callbacks[event] = cbfun
 
         def wait_events(timeout: float = 0.01) -> None:
             time.sleep(min(timeout, 0.1))  # no event will come to end a real wait
@@ -96,6 +115,9 @@ class Window:
 
         glfw.init, glfw.create_window = init_unseen, create_window
         glfw.window_should_close = window_should_close
+        glfw.poll_events = poll_events
+        for event in _EVENTS:
+            setattr(glfw, f"set_{event}_callback", partial(listen, event))
         glfw.wait_events = glfw.wait_events_timeout = wait_events
         glfw.create_window_surface = create_window_surface
         glfw.get_required_instance_extensions = lambda: (

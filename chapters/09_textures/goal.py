@@ -1,0 +1,24 @@
+"""The flowers stand on the page's floor, whose picture is sampled from an image. The GPU makes its
+mip levels, and the filtering is anisotropic where the device offers that. If your script takes
+`--texture`, that holds for a picture of an odd size.
+"""
+
+from pathlib import Path
+
+from vksteps.tutor.drawing import find_draws, require_books_picture, require_mouse, window_trials
+from vksteps.tutor.goal import Seen, require
+
+ODD = Path(__file__).with_name("inputs") / "odd.png"
+TRIALS = window_trials(offscreen="--texture FILE --view 40 35", last="--view 0 89", file=ODD)
+
+
+def check(run: Seen) -> None:
+    draws = find_draws(run)
+    sampled = [use for work in draws for use in work.reading("descriptor")]
+    images = [use.resource for use in sampled if not use.resource.is_buffer]
+    require(images, "Have the fragment shader sample an image.", "sampler2D")
+    makers = run.behind(work.number for work in draws)
+    is_shrunk = any(work.is_dispatch or "Blit" in work.call.name for work in makers)
+    require(is_shrunk, "Have the GPU fill the image's mip levels.", "vkCmdBlitImage")
+    require_mouse(run)
+    require_books_picture(run, draws, "vkCreateSampler")

@@ -1,0 +1,125 @@
+"""A user at the window, and a desktop's surprises, at the same frames in every run."""
+
+from collections.abc import Iterator
+import time
+from typing import Any
+
+from vksteps.runs.trace.hooks import Function, intercept
+from vksteps.runs.trace.window import Window
+import vulkan as vk
+
+# What happens once that many frames have been presented.
+SUBOPTIMAL, OUT_OF_DATE, MINIMISED, DRAGGED, SCROLLED, RESIZED = 1, 2, 4, 6, 9, 11
+POLLS_WHILE_MINIMISED = 3
+
+
+def resized(size: tuple[int, int]) -> tuple[int, int]:
+    """Smaller one way and larger the other."""
+    return size[0] * 3 // 4, size[1] + 40
+
+
+class User:
+    """The drag and the scroll are each undone, so the last picture owes nothing to their speed."""
+
+    def __init__(self, window: Window) -> None:
+        self.window = window
+        self.position, self.is_pressed, self.is_minimised = (100.0, 60.0), False, False
+        self.surprises = {SUBOPTIMAL: vk.VkSuboptimalKhr, OUT_OF_DATE: vk.VkErrorOutOfDateKhr}
+        self.spoilt: set[Any] = set()  # swapchains that are out of date
+        hooks = {
+            "vkAcquireNextImageKHR": self._acquire,
+            "vkCreateSwapchainKHR": self._create_swapchain,
+            "vkGetPhysicalDeviceSurfaceCapabilitiesKHR": self._describe_surface,
+        }
+        intercept(hooks)
+
+    def take_over(self, glfw: Any) -> None:
+        self.glfw, actions = glfw, self._act()
+        poll, size, attribute = glfw.poll_events, glfw.get_framebuffer_size, glfw.get_window_attrib
+        listen = glfw.set_framebuffer_size_callback
+
+        def poll_events() -> None:
+            next(actions, None)
+            poll()
+
+        def set_framebuffer_size_callback(window: Any, cbfun: Any) -> None:
+            self.window.callbacks["framebuffer_size"] = cbfun
+            listen(window, cbfun)
+
+        glfw.poll_events = poll_events
+        glfw.set_framebuffer_size_callback = set_framebuffer_size_callback
+        glfw.get_cursor_pos = lambda window: self.position
+        glfw.get_mouse_button = lambda window, button: int(self.is_pressed and not button)
+        glfw.get_framebuffer_size = lambda window: (0, 0) if self.is_minimised else size(window)
+        glfw.get_window_attrib = lambda window, attrib: (
+            self.is_minimised if attrib == glfw.ICONIFIED else attribute(window, attrib)
+        )
+
+    def _acquire(self, acquire: Function, args: dict[str, Any]) -> Any:
+        surprise = self.surprises.pop(self.window.frames, None)
+        if surprise is vk.VkErrorOutOfDateKhr or self.is_minimised:
+            self.spoilt.add(args["swapchain"])
+        if args["swapchain"] in self.spoilt:
+            raise vk.VkErrorOutOfDateKhr
+        index = acquire()
+        if surprise:
+            raise surprise
+        return index
+
+    def _create_swapchain(self, create: Function, args: dict[str, Any]) -> Any:
+        self.spoilt.discard(swapchain := create())  # a driver may use a handle again
+        return swapchain
+
+    def _describe_surface(self, describe: Function, args: dict[str, Any]) -> Any:
+        offer = describe()
+        if self.is_minimised:  # as on Windows
+            offer.currentExtent = offer.minImageExtent = offer.maxImageExtent = vk.VkExtent2D(0, 0)
+        return offer
+
+    def _send(self, event: str, *details: float) -> None:
+        if callback := self.window.callbacks.get(event):
+            callback(self.window.handle, *details)
+
+    def _until(self, frames: int) -> Iterator[None]:
+        while self.window.frames < frames:
+            yield
+
+    def _minimise(self, is_minimised: bool) -> None:
+        self.is_minimised = is_minimised
+        self._send("window_iconify", is_minimised)
+        self._send("framebuffer_size", *self.glfw.get_framebuffer_size(self.window.handle))
+
+    def _move(self, x: float, y: float) -> None:
+        self.position = x, y
+        self._send("cursor_pos", x, y)
+
+    def _press(self, is_pressed: bool) -> None:
+        self.is_pressed = is_pressed
+        self._send("mouse_button", self.glfw.MOUSE_BUTTON_LEFT, int(is_pressed), 0)
+
+    def _act(self) -> Iterator[None]:
+        """Each `yield` waits for the script's next poll."""
+        yield from self._until(MINIMISED)
+        self._minimise(True)
+        yield from [None] * POLLS_WHILE_MINIMISED
+        self._minimise(False)
+        self._move(90, 50)  # with no button down, which must turn nothing
+        yield from self._until(DRAGGED - 1)
+        self._press(True)
+        yield from self._until(DRAGGED)
+        self._move(130, 70)
+        yield from self._until(DRAGGED + 1)
+        self._move(90, 50)
+        yield from self._until(DRAGGED + 2)
+        self._press(False)
+        yield from self._until(SCROLLED)
+        self._send("scroll", 0, 1)
+        yield from self._until(SCROLLED + 1)
+        self._send("scroll", 0, -1)
+        yield from self._until(RESIZED)
+        size = self.glfw.get_window_size(self.window.handle)
+        self.glfw.set_window_size(self.window.handle, *resized(size))
+        for _ in range(500):  # a window manager answers in its own time
+            if self.glfw.get_window_size(self.window.handle) != size:
+                break
+            time.sleep(0.01)

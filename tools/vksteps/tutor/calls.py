@@ -1,0 +1,98 @@
+"""Compare the calls of a script in the learner's own words with the book's, to explain a lack."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from vksteps.book import SCRIPT, Chapter
+from vksteps.runs import Call
+from vksteps.tutor.goal import Seen
+from vksteps.tutor.lessons import step_in
+from vksteps.tutor.names import describe_field
+from vksteps.tutor.watch.commands import plain_name
+
+Path = tuple[str, ...]
+# Calls that every design has to make, and those whose arguments shape a result.
+_NEEDED = ("vkCreate", "vkAllocate", "vkBind", "vkMap", "vkUpdate", "vkCmd", "vkQueue", "vkAcquire")
+_TELLING = (
+    "vkCreateGraphicsPipelines",
+    "vkCreateSampler",
+    "vkCreateImage",
+    "vkCreateBufferView",
+    "vkCmdBeginRendering",
+    "vkCmdSet",
+    "vkCmdBindIndexBuffer",
+    "vkCmdDraw",
+    "vkCmdBlitImage",
+)
+_FREE = {
+    "sType",
+    "pNext",
+    "flags",
+    "usage",
+    "imageLayout",
+    "int32",
+    "uint32",
+    "pStages",
+    "location",
+}
+
+
+def find_next_call(chapter: Chapter, theirs: Seen, book: Seen) -> tuple[int, list[str]] | None:
+    """The step to go on with, and the functions that it calls and they do not."""
+    steps: dict[str, int] = {}
+    for name, line in {(plain_name(call), call.line) for call in book.calls_to(*_NEEDED)}:
+        number = step_in(chapter, SCRIPT, line)[0]
+        steps[name] = min(number, steps.get(name, number))
+    made = {plain_name(call) for call in theirs.calls}
+    missing = sorted(
+        (number, name) for name, number in steps.items() if name not in made and number
+    )
+    # A call that they have passed over may be one that their design does without.
+    reached = max((number for name, number in steps.items() if name in made), default=0)
+    if not (missing := [each for each in missing if each[0] >= reached] or missing):
+        return None
+    spelt = {plain_name(call): call.name for call in book.calls}
+    return missing[0][0], [spelt[name] for number, name in missing if number == missing[0][0]]
+
+
+@dataclass
+class Difference:
+    call: Call  # theirs
+    field: str
+    advice: str
+
+
+def _flatten(value: Any, path: Path = ()) -> Iterator[tuple[Path, float]]:
+    if isinstance(value, dict):
+        for name in value.keys() - _FREE:
+            yield from _flatten(value[name], (*path, name))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _flatten(item, path)
+    elif isinstance(value, int | float):
+        yield path, round(value, 3)
+
+
+def _settings(seen: Seen) -> dict[tuple[str, Path], dict[float, Call]]:
+    settings: dict[tuple[str, Path], dict[float, Call]] = defaultdict(dict)
+    for call in seen.calls_to(*_TELLING):
+        for path, value in sorted(_flatten(call.args)):
+            settings[call.name, path].setdefault(value, call)
+    return settings
+
+
+def find_differences(theirs: Seen, book: Seen) -> list[Difference]:
+    """Fields in which the book has a value that they never use, and they one that it never does."""
+    found, differences = _settings(theirs), []
+    for (name, path), expected in _settings(book).items():
+        given = found.get((name, path), {})
+        own, lacking = sorted(given.keys() - expected), sorted(expected.keys() - given)
+        if own and lacking:
+            show = describe_field(name, path)
+            advice = (
+                f"Check {path[-1]}: it is {show(own[0])} here, and {show(lacking[0])} in the book."
+            )
+            differences.append(Difference(given[own[0]], path[-1], advice))
+    return differences

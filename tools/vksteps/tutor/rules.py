@@ -1,0 +1,129 @@
+"""What every chapter and exercise demands of a run, besides its own goal."""
+
+from collections.abc import Callable
+
+import numpy as np
+from vksteps.book import BookError, Chapter
+from vksteps.runtime.validation import LAYER
+from vksteps.tutor.failures import explain_exit, find_failure
+from vksteps.tutor.goal import MINIMUM, Lack, Seen, require
+from vksteps.tutor.watch.records import MESSAGE, Download
+import vulkan as vk
+
+Check = Callable[[Seen], str | None]  # raises a Lack, or returns what is wrong
+
+
+def judge(seen: Seen, chapter: Chapter, check: Check) -> Lack | None:
+    try:
+        if seen.trial.message:
+            _require_shown(seen)
+        elif failure := find_failure(seen):
+            return failure
+        elif not (chapter.needs and seen.trial.on == MINIMUM and _is_refusal(seen)):
+            _judge_finished(seen, check)
+    except Lack as lack:
+        # A script's own check may have failed for this very reason; an earlier exit says more.
+        is_cause = seen.observed.downloads and not lack.is_unwritten
+        return (
+            explain_exit(seen) if seen.status and not is_cause and not seen.trial.message else lack
+        )
+    return None
+
+
+def _is_refusal(seen: Seen) -> bool:
+    return bool(
+        seen.status
+        and seen.calls_to("vkGetPhysicalDeviceFeatures")
+        and not seen.calls_to("vkCreateDevice")
+    )
+
+
+def _judge_finished(seen: Seen, check: Check) -> None:
+    require(seen.calls_to("vkCreateInstance"), "Create an instance.", "vkCreateInstance")
+    if seen.trial.layer:
+        _require_validation(seen)
+    if lost := seen.observed.lost_at:
+        reason = "The check cannot follow it, and so cannot tell whether your script is right."
+        raise Lack(f"Do this {lost.name} as the book does.", reason, lost.places, lost.name)
+    for each in seen.observed.hazards[:1]:
+        raise Lack(each.advice, each.reason, each.places, each.taught, each.other)
+    _require_coherence(seen)
+    try:
+        if complaint := check(seen):
+            raise Lack(complaint)
+    except (LookupError, ValueError, TypeError, StopIteration):  # a check takes much for granted
+        advice = "Make your script do all that the finished chapter does."
+        raise Lack(advice, is_unwritten=True) from None
+    _require_host_barriers(seen)
+    if seen.status:
+        raise explain_exit(seen)
+    instance = seen.calls_to("vkCreateInstance")[0]
+    advice = "Destroy the instance at the end. Only then can validation find what is left over."
+    require(seen.calls_to("vkDestroyInstance"), advice, "vkDestroyInstance", instance)
+
+
+def _require_validation(seen: Seen) -> None:
+    call = seen.calls_to("vkCreateInstance")[0]
+    if LAYER not in call.args["pCreateInfo"]["ppEnabledLayerNames"]:
+        if LAYER not in (each.layerName for each in vk.vkEnumerateInstanceLayerProperties()):
+            raise BookError("A check needs the validation layer. `vksteps doctor` finds none.")
+        require(False, f"Enable the layer {LAYER}.", "ppEnabledLayerNames", call)
+    messengers = seen.calls_to("vkCreateDebugUtilsMessenger")
+    advice = "Create a debug messenger, to hear what the layer says."
+    require(messengers, advice, "vkCreateDebugUtilsMessengerEXT", call)
+    hears_errors = any(
+        info["messageSeverity"] & vk.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT
+        and info["messageType"] & vk.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT
+        for info in (each.args["pCreateInfo"] for each in messengers)
+    )
+    advice = "Have the messenger hear errors, of the validation type."
+    require(hears_errors, advice, "messageSeverity", messengers[0])
+
+
+def _require_shown(seen: Seen) -> None:
+    if MESSAGE not in seen.output:
+        places = seen.calls_to("vkCreateDebugUtilsMessenger")[0].places
+        errors = [event for event in seen.events("exception") if event[2]]
+        kind, text, places = errors[0] if errors else ("", "", places)
+        reason = f"The check sent it one, and got {f'{kind}: {text}' if kind else 'no sign of it'}."
+        raise Lack("Have your messenger's callback show each message.", reason, places, "pMessage")
+
+
+def _require_coherence(seen: Seen) -> None:
+    given = [a for work in seen.observed.works for a in work.accesses if a.data]
+    taken = [each.access for each in seen.observed.downloads if not each.is_used_by_gpu]
+    for accesses, cure in (given, "vkFlushMapped"), (taken, "vkInvalidateMapped"):
+        for memory in filter(None, (each.resource.memory for each in accesses)):
+            if not memory.flags & vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT and not seen.calls_to(
+                cure
+            ):
+                reason = (
+                    "This memory is not coherent, so Python and the GPU each see their own copy "
+                    f"unless you call {cure}MemoryRanges."
+                )
+                advice = "Choose a memory type that is host-coherent."
+                raise Lack(advice, reason, memory.made.places, "HOST_COHERENT_BIT")
+
+
+def _is_barriered(download: Download) -> bool:
+    """A shader may have left the rest of its buffer alone, so only what has changed counts."""
+    start, before, after = download.access.start, download.access.data, download.data or b""
+    if not before or len(before) != len(after):
+        return bool(download.barriered)
+    changed = start + np.flatnonzero(
+        np.frombuffer(before, np.uint8) != np.frombuffer(after, np.uint8)
+    )
+    ends = changed[[0, -1]].tolist() if changed.size else [start]
+    return all(any(end in each for each in download.barriered) for end in ends)
+
+
+def _require_host_barriers(seen: Seen) -> None:
+    for download in seen.observed.downloads:
+        if download.data and not download.is_used_by_gpu and not _is_barriered(download):
+            call = seen.observed.works[download.works[-1]].call
+            advice = f"Put a barrier after this {call.name}, from its write to HOST / HOST_READ."
+            reason = (
+                "A fence says that the work is done, and not that Python can see what it wrote. "
+                "Validation cannot see this."
+            )
+            raise Lack(advice, reason, call.places, "HOST_READ)")

@@ -1,0 +1,227 @@
+"""Find two uses of memory that nothing puts in order, by the specification's rules for barriers.
+
+Validation does this too, but is blind to addresses, and to a shader that both reads and writes.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from vksteps.tutor.watch.commands import Barrier
+from vksteps.tutor.watch.objects import Part
+from vksteps.tutor.watch.records import Access, Download, Hazard, Observed, Resource, Work
+from vksteps.tutor.watch.stages import (
+    HOST,
+    access,
+    name_of,
+    named_accesses,
+    named_stages,
+    with_earlier,
+    with_later,
+)
+import vulkan as vk
+
+_HOST_READ = access("HOST_READ")
+
+
+@dataclass(eq=False)
+class Use:
+    """An access that has been submitted, and what has since been put after it."""
+
+    access: Access
+    works: list[Work]  # several, if they wrote neighbouring bytes
+    queue: str
+    after: dict[str, int] = field(default_factory=dict)  # for each queue, the stages that wait
+    is_available: bool = False
+    visible: list[tuple[str, int, int]] = field(default_factory=list)  # queue, stages, accesses
+    is_done: bool = False  # the host has waited for it
+    download: Download | None = None
+
+    def is_waited_for(self, queue: str, source_stages: int) -> bool:
+        own = self.access.stage if queue == self.queue else 0
+        return self.is_done or bool((own | self.after.get(queue, 0)) & with_earlier(source_stages))
+
+    def hold_back(self, queue: str, stages: int) -> None:
+        self.after[queue] = self.after.get(queue, 0) | with_later(stages)
+
+    def show(self, queue: str, stages: int, accesses: int, part: Part | None = None) -> None:
+        self.visible.append((queue, named_stages(stages), named_accesses(accesses)))
+        if self.download and stages & HOST and named_accesses(accesses) & _HOST_READ:
+            self.download.barriered.append(range(part.start, part.stop) if part else range(2**62))
+
+
+class Hazards:
+    def __init__(self, observed: Observed) -> None:
+        self.observed = observed
+        self.uses: dict[Resource, list[Use]] = defaultdict(list)  # that still matter
+        self.pending: list[Use] = []  # that a barrier may still bear on
+        self.owners: dict[Resource, int] = {}  # the queue family, once the GPU has written
+        self.released: dict[Resource, tuple[int, int]] = {}
+
+    def writers(self, part: Access) -> list[Use]:
+        uses = self.uses[part.resource]
+        return [use for use in uses if use.access.writes and _overlap(use.access, part)]
+
+    def run(self, work: Work, queue: str) -> list[Use]:
+        for new in work.accesses:
+            self._check_owner(work, new)
+            for old in self.uses[new.resource]:
+                if not (old.access.writes or new.writes) or not _overlap(old.access, new):
+                    continue
+                if new.reads and old.access.writes:
+                    work.uses_results_of.update(each.number for each in old.works)
+                    if old.download and not new.is_guessed:
+                        old.download.is_used_by_gpu = True
+                if _must_be_ordered(old, work, new) and not _is_ordered(old, new, queue):
+                    self.observed.hazards.append(_describe(old, work, new))
+        return [use for new in work.accesses if (use := self._add(work, new, queue))]
+
+    def _add(self, work: Work, new: Access, queue: str) -> Use | None:
+        uses = self.uses[new.resource]
+        if uses and _goes_on(uses[-1], work, new):
+            uses[-1].access.stop = new.stop
+            uses[-1].works.append(work)
+            return None
+        uses[:] = [old for old in uses if not _is_superseded(old, new)]
+        uses.append(use := Use(Access(**vars(new)), [work], queue))
+        self.pending.append(use)
+        return use
+
+    def _check_owner(self, work: Work, new: Access) -> None:
+        resource, family = new.resource, work.family
+        if resource.info.get("sharingMode", 1) != vk.VK_SHARING_MODE_EXCLUSIVE or new.is_guessed:
+            return
+        if new.reads and (owner := self.owners.get(resource, family)) != family:
+            advice = f"Hand the data over to queue family {family} before this {work.call.name}."
+            reason = (
+                f"Family {owner} wrote it and still owns it. It takes two barriers that name both "
+                "families: a release on the giver's queue, and an acquire on the taker's."
+            )
+            hazard = Hazard(advice, reason, work.call.places, taught="srcQueueFamilyIndex")
+            self.observed.hazards.append(hazard)
+        if new.writes:
+            self.owners[resource] = family
+
+    def apply(self, barriers: list[Barrier], queue: str, family: int) -> None:
+        """Those of one call do not chain to each other, so all look before any takes effect."""
+        effects = []
+        for barrier in barriers:
+            stages, is_acquire = barrier.fields["srcStageMask"], self._hand_over(barrier, family)
+            writes = named_accesses(barrier.fields.get("srcAccessMask", 0))
+            for use in self.pending:
+                if use.is_waited_for(queue, stages) or (is_acquire and queue in use.after):
+                    old = use.access
+                    is_named = use.queue == queue and old.stage & named_stages(stages)
+                    is_available = use.is_available or (is_named and old.writes & writes)
+                    effects.append((barrier, use, is_available and _covers(barrier, old)))
+        for barrier, use, is_shown in effects:
+            use.hold_back(queue, barrier.fields["dstStageMask"])
+            if is_shown:
+                use.is_available = True
+                accesses = barrier.fields.get("dstAccessMask", 0)
+                use.show(queue, barrier.fields["dstStageMask"], accesses, barrier.part)
+
+    def _hand_over(self, barrier: Barrier, family: int) -> bool:
+        """Note half of an ownership transfer, and return whether it completes one."""
+        giver, taker = (barrier.fields.get(f"{side}QueueFamilyIndex", 0) for side in ("src", "dst"))
+        if not barrier.part or giver == taker:
+            return False
+        resource = barrier.part.resource
+        if family == giver:
+            self.released[resource] = giver, taker
+        elif self.released.pop(resource, None) == (giver, family):
+            self.owners[resource] = family
+            return True
+        return False
+
+    def before(self, queue: str, stages: int) -> list[Use]:
+        """What a signal on this queue, after these stages, vouches for."""
+        return [use for use in self.pending if use.is_waited_for(queue, stages)]
+
+    def finish(self, uses: list[Use]) -> None:
+        for use in uses:
+            use.is_done = use.is_available = True
+        self.pending = [use for use in self.pending if not use.is_done or _awaits_barrier(use)]
+
+
+def _awaits_barrier(use: Use) -> bool:
+    return bool(use.download and not use.download.barriered and not use.download.is_used_by_gpu)
+
+
+def _overlap(a: Access, b: Access) -> bool:
+    return a.start < b.stop and b.start < a.stop
+
+
+def _covers(barrier: Barrier, old: Access) -> bool:
+    if not (part := barrier.part):
+        return True
+    if part.resource is not old.resource:
+        return False
+    if old.is_exact and old.resource.is_buffer:
+        return part.start <= old.start and old.stop <= part.stop
+    return part.start < old.stop and old.start < part.stop
+
+
+def _goes_on(old: Use, work: Work, new: Access) -> bool:
+    """Thousands of small copies into one buffer would otherwise each be compared with each."""
+    is_alike = (old.works[0].call.name, old.works[0].submit) == (work.call.name, work.submit)
+    is_next = old.access.stop == new.start and old.access.writes == new.writes
+    return (
+        new.role == "transfer" and new.resource.is_buffer and is_alike and is_next and not old.after
+    )
+
+
+def _is_superseded(old: Use, new: Access) -> bool:
+    if not old.access.writes and old.is_done:
+        return True
+    is_within = new.start <= old.access.start and old.access.stop <= new.stop
+    replaces = new.is_exact or (
+        new.role != "attachment" and not new.is_steered and old.access.start == new.start
+    )
+    return bool(new.writes and is_within and replaces and not new.is_guessed)
+
+
+def _must_be_ordered(old: Use, work: Work, new: Access) -> bool:
+    """Leaves to validation what that sees, and gives the benefit of any doubt."""
+    first, pair = old.works[0], (old.access, new)
+    if old.is_done or any(each.is_guessed for each in pair) or all(e.is_atomic for e in pair):
+        return False
+    if not new.resource.is_buffer:
+        return first.is_dispatch and work.is_dispatch
+    if not (first.pipeline or work.pipeline) or (first.is_draw and work.is_draw):
+        return False
+    if first.pipeline is work.pipeline and all(each.role == "descriptor" for each in pair):
+        is_steered = new.is_steered and first.pushed != work.pushed
+        return not is_steered and not work.call.args.get("baseGroupX")  # one job, in parts
+    # How far a shader goes from an address is unknown, so only the address itself counts.
+    stops = [each.start + 1 if each.role == "address" else each.stop for each in pair]
+    return new.start < stops[0] and old.access.start < stops[1]
+
+
+def _is_ordered(old: Use, new: Access, queue: str) -> bool:
+    waits = bool(old.after.get(queue, 0) & new.stage)
+    if not old.access.writes:
+        return waits
+    if not new.reads:
+        return waits and old.is_available
+    return any(q == queue and s & new.stage and a & new.reads for q, s, a in old.visible)
+
+
+def _describe(old: Use, work: Work, new: Access) -> Hazard:
+    def side(each: Access, bit: int) -> str:
+        return f"{name_of(each.stage & -each.stage, 'PIPELINE_STAGE')} / {name_of(bit, 'ACCESS')}"
+
+    first, what = old.works[0], "buffer" if new.resource.is_buffer else "image"
+    reads = bool(new.reads and old.access.writes)
+    verbs = "reads" if reads else "writes", "writes" if old.access.writes else "reads"
+    source = side(old.access, old.access.writes or old.access.reads)
+    target = side(new, new.reads if reads else new.writes)
+    earlier = "of an earlier frame " if first.frame < work.frame else ""
+    reason = (
+        f"It {verbs[0]} a {what} that the {first.call.name} {earlier}before it {verbs[1]}, and no "
+        "barrier between them says so. A graphics card may run the two at the same time, and "
+        "validation cannot see this."
+    )
+    advice = f"Put a barrier from {source} to {target} before this {work.call.name}."
+    if old.queue not in old.after and first.family != work.family:
+        advice = f"Have this {work.call.name} wait, by a semaphore, for the other queue."
+    return Hazard(advice, reason, work.call.places, first.call.places)

@@ -1,0 +1,93 @@
+"""What the stages and accesses of a barrier stand for."""
+
+from functools import cache, reduce
+from operator import or_
+
+from vksteps.binding.library import vulkan
+
+
+def stage(*names: str) -> int:
+    return reduce(or_, (getattr(vulkan, f"VK_PIPELINE_STAGE_2_{name}_BIT") for name in names))
+
+
+def access(*names: str) -> int:
+    return reduce(or_, (getattr(vulkan, f"VK_ACCESS_2_{name}_BIT") for name in names))
+
+
+_BEFORE_RASTER = ["VERTEX", "TESSELLATION_CONTROL", "TESSELLATION_EVALUATION", "GEOMETRY"]
+_DRAWING = [
+    "DRAW_INDIRECT",
+    "INDEX_INPUT",
+    "VERTEX_ATTRIBUTE_INPUT",
+    *(f"{name}_SHADER" for name in _BEFORE_RASTER),
+    "EARLY_FRAGMENT_TESTS",
+    "FRAGMENT_SHADER",
+    "LATE_FRAGMENT_TESTS",
+    "COLOR_ATTACHMENT_OUTPUT",
+]
+_ORDERS = [list(map(stage, names)) for names in (_DRAWING, ["DRAW_INDIRECT", "COMPUTE_SHADER"])]
+HOST = stage("HOST")
+EVERY_STAGE = ~HOST
+_STAGE_GROUPS = {
+    stage("ALL_COMMANDS"): EVERY_STAGE,
+    stage("ALL_GRAPHICS"): stage(*_DRAWING),
+    stage("ALL_TRANSFER"): stage("COPY", "BLIT", "RESOLVE", "CLEAR"),
+    stage("VERTEX_INPUT"): stage("INDEX_INPUT", "VERTEX_ATTRIBUTE_INPUT"),
+    stage("PRE_RASTERIZATION_SHADERS"): stage(*(f"{name}_SHADER" for name in _BEFORE_RASTER)),
+}
+_WRITES = access("SHADER_STORAGE_WRITE", "TRANSFER_WRITE", "COLOR_ATTACHMENT_WRITE", "HOST_WRITE")
+_ACCESS_GROUPS = {
+    access("MEMORY_WRITE"): _WRITES,
+    access("MEMORY_READ"): ~_WRITES,
+    access("SHADER_WRITE"): access("SHADER_STORAGE_WRITE"),
+    access("SHADER_READ"): access("SHADER_STORAGE_READ", "SHADER_SAMPLED_READ", "UNIFORM_READ"),
+}
+SHADER_STAGES = {
+    vulkan.VK_SHADER_STAGE_VERTEX_BIT: stage("VERTEX_SHADER"),
+    vulkan.VK_SHADER_STAGE_FRAGMENT_BIT: stage("FRAGMENT_SHADER"),
+    vulkan.VK_SHADER_STAGE_COMPUTE_BIT: stage("COMPUTE_SHADER"),
+}
+
+
+def _spell_out(mask: int, groups: dict[int, int]) -> int:
+    return reduce(or_, (members for group, members in groups.items() if mask & group), mask)
+
+
+@cache
+def named_stages(mask: int) -> int:
+    """Those whose accesses a barrier with this mask covers."""
+    return _spell_out(mask, _STAGE_GROUPS)
+
+
+@cache
+def named_accesses(mask: int) -> int:
+    return _spell_out(mask, _ACCESS_GROUPS)
+
+
+def _reach(mask: int, direction: int, end: str) -> int:
+    reached = named_stages(mask) | (EVERY_STAGE if mask & stage(end) else 0)
+    for order in _ORDERS:
+        for at, each in enumerate(order[::direction]):
+            if named_stages(mask) & each:
+                reached = reduce(or_, order[::direction][at:], reached)
+    return reached
+
+
+@cache
+def with_earlier(mask: int) -> int:
+    """The stages that a barrier with this source mask waits for."""
+    return _reach(mask, -1, "BOTTOM_OF_PIPE")
+
+
+@cache
+def with_later(mask: int) -> int:
+    """The stages that a barrier with this destination mask holds back."""
+    return _reach(mask, 1, "TOP_OF_PIPE")
+
+
+def name_of(bit: int, kind: str) -> str:
+    """The shortest name of a bit; `kind` is "PIPELINE_STAGE" or "ACCESS"."""
+    names = (
+        n for n, value in vars(vulkan).items() if n.startswith(f"VK_{kind}_2_") and value == bit
+    )
+    return min(names, key=len).removeprefix(f"VK_{kind}_2_").removesuffix("_BIT")
