@@ -109,7 +109,7 @@ def test_a_script_as_people_save_it_passes_and_is_left_untouched(book, folder, j
 def test_what_was_not_tried_is_named(judge, monkeypatch):
     fixed = [("args = parse_arguments()", "args = argparse.Namespace(device='', count=70)")]
     fixed += [('"--count"', '"-n"')]
-    monkeypatch.setattr(checking, "_can_simulate", lambda: False)
+    monkeypatch.setattr(checking, "find_cpu_manifest", lambda: None)
     verdict = judge("03", *fixed)
     assert verdict.complete and "takes no --count" in verdict.text
     assert "No other device was tried" in verdict.text and "graphics card" not in verdict.text

@@ -82,7 +82,9 @@ class _Entry:
         tools: str,
     ) -> None:
         self.cache, self.program, self.probe = cache, program, probe
-        self.safe = drivers.cpu_driver() if program.invalid or program.device else {}
+        self.safe = drivers.cpu_driver() if program.invalid else {}
+        if program.device:  # which is simulated on a CPU driver
+            self.safe = {} if drivers.find_cpu_manifest() else None
         self.env = {**env, **(self.safe or {})}
         variables = drivers.changed_environment(self.env)
         chosen = {name: variables.get(name) for name in [*sorted(env), "DISPLAY", "PYTHONOPTIMIZE"]}

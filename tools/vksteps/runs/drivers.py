@@ -10,8 +10,6 @@ import subprocess
 import sys
 from typing import Any
 
-from vksteps.book import BookError
-
 Changes = Mapping[str, str | None]  # of the environment; None removes a variable
 
 _CPU_MANIFESTS = "*lvp*,*swiftshader*"  # where to look first; `is_cpu` has the last word
@@ -27,14 +25,14 @@ def bundled_manifest() -> Path | None:
     return next((path for each in folders for path in sorted(each.glob("lvp_icd*.json"))), None)
 
 
-def find_cpu_manifest() -> Path:
+def find_cpu_manifest() -> Path | None:
     """That of the driver on which devices are simulated."""
     chosen = map(Path, os.environ.get("VK_DRIVER_FILES", "").split(os.pathsep))
     installed = sorted(Path("/usr/share/vulkan/icd.d").glob("*.json"))
     for path in filter(None, [*chosen, bundled_manifest(), *installed]):
         if any(map(path.match, _CPU_MANIFESTS.split(","))) and path.is_file():
             return path
-    raise BookError("A simulated device needs a CPU driver. `vksteps setup` installs one.")
+    return None
 
 
 def bundled_driver() -> dict[str, str]:

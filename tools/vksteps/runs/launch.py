@@ -60,8 +60,8 @@ def _launch(
     notice = "The window is hidden. Run this chapter alone to see it."
     if not has_display():
         notice = "There is no display, so the window is a virtual one."
-    if device:
-        find_cpu_manifest()  # or say so now, and plainly
+    if device and not find_cpu_manifest():
+        raise BookError("A simulated device needs a CPU driver. `vksteps setup` installs one.")
     hide = unattended or not has_display()
     settings = {"notice": notice, "hide": hide, "device": device}
     tracer = trace.command(settings) if hide or device else []

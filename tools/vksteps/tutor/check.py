@@ -37,16 +37,16 @@ def check(
         sources = Sources(find_script(folder))
     except Unreadable as error:
         return Verdict(False, str(error))
-    if not exercise and (stray := explain_other_branch(chapter, sources.files)):
-        return Verdict(False, stray)
     declared, goal = load_goal(chapter, exercise)
-    trials = declared if _can_simulate() else _on_this_device(declared)
+    trials = declared if find_cpu_manifest() else _on_this_device(declared)
     program = exercise.program if exercise else chapter.program()
     report = Report(chapter, sources, exercise)
     with Runner(chapter, program, sources, device, patience) as runner:
         runs = runner.run_all([*trials, replace(trials[0], message=True)])
         for number, seen in enumerate(runs):
             if lack := judge(seen, chapter, goal):
+                if not exercise and (stray := explain_other_branch(chapter, sources.files)):
+                    return Verdict(False, stray)
                 _refuse_wrong_device(seen, device)
                 works_here = _works_here(seen, runner, goal)
                 return Verdict(False, report.explain(lack, seen, number == 0, works_here))
@@ -65,13 +65,6 @@ def load_goal(chapter: Chapter, exercise: Exercise | None) -> tuple[list[Trial],
     return module.get("TRIALS") or [Trial(args, on) for on in (None, CARD, MINIMUM)], module[
         "check"
     ]
-
-
-def _can_simulate() -> bool:
-    try:
-        return bool(find_cpu_manifest())
-    except BookError:
-        return False
 
 
 def _on_this_device(trials: list[Trial]) -> list[Trial]:

@@ -43,8 +43,10 @@ class Report:
 
     def find_untyped_step(self) -> str | None:
         """For the book's own text, cut short before steps that no trial happens to need."""
-        step = self.next_step
-        if step and not self.departures and find_departures(self.sources.files, self.chapter.files):
+        is_whole = self.exercise or not any(
+            e.books for e in find_departures(self.sources.files, self.chapter.files)
+        )
+        if not is_whole and (step := self.next_step) and not self.departures:
             return self._go_on(step, "Your script has passed all that was tried so far.")
         return None
 

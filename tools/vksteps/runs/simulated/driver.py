@@ -54,6 +54,7 @@ def _crash(*error: C) -> None:
 
 def _real_entry_point() -> C:
     manifest = find_cpu_manifest()
+    assert manifest
     path = json.loads(manifest.read_bytes())["ICD"]["library_path"]
     library = ctypes.CDLL(str(manifest.parent / path) if os.path.dirname(path) else path)
     address = ctypes.cast(library.vk_icdGetInstanceProcAddr, ctypes.c_void_p).value
