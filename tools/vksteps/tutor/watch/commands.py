@@ -181,7 +181,7 @@ class Player:
     def vkCmdFillBuffer(self, call: Call, args: Info) -> Iterator[Work]:
         size = args.get("size") or args["dataSize"]
         part = self.objects.part(args["dstBuffer"], args["dstOffset"], size)
-        yield _transfer(call, stage("CLEAR", "COPY"), [], [part])
+        yield _transfer(call, stage("CLEAR"), [], [part])
 
     vkCmdUpdateBuffer = vkCmdFillBuffer
 

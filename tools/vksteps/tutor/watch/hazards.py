@@ -15,6 +15,7 @@ from vksteps.tutor.watch.stages import (
     name_of,
     named_accesses,
     named_stages,
+    stage,
     with_earlier,
     with_later,
 )
@@ -31,7 +32,7 @@ class Use:
     works: list[Work]  # several, if they wrote neighbouring bytes
     queue: str
     after: dict[str, int] = field(default_factory=dict)  # for each queue, the stages that wait
-    is_available: bool = False
+    available: dict[str, int] = field(default_factory=dict)  # those that wait for its write too
     visible: list[tuple[str, int, int]] = field(default_factory=list)  # queue, stages, accesses
     is_done: bool = False  # the host has waited for it
     download: Download | None = None
@@ -40,8 +41,9 @@ class Use:
         own = self.access.stage if queue == self.queue else 0
         return self.is_done or bool((own | self.after.get(queue, 0)) & with_earlier(source_stages))
 
-    def hold_back(self, queue: str, stages: int) -> None:
-        self.after[queue] = self.after.get(queue, 0) | with_later(stages)
+    def hold_back(self, queue: str, stages: int, is_available: bool) -> None:
+        for waiting in (self.after, self.available) if is_available else (self.after,):
+            waiting[queue] = waiting.get(queue, 0) | with_later(stages)
 
     def show(self, queue: str, stages: int, accesses: int, part: Part | None = None) -> None:
         self.visible.append((queue, named_stages(stages), named_accesses(accesses)))
@@ -105,20 +107,24 @@ class Hazards:
         """Those of one call do not chain to each other, so all look before any takes effect."""
         effects = []
         for barrier in barriers:
-            stages, is_acquire = barrier.fields["srcStageMask"], self._hand_over(barrier, family)
-            writes = named_accesses(barrier.fields.get("srcAccessMask", 0))
-            for use in self.pending:
-                if use.is_waited_for(queue, stages) or (is_acquire and queue in use.after):
-                    old = use.access
-                    is_named = use.queue == queue and old.stage & named_stages(stages)
-                    is_available = use.is_available or (is_named and old.writes & writes)
-                    effects.append((barrier, use, is_available and _covers(barrier, old)))
-        for barrier, use, is_shown in effects:
-            use.hold_back(queue, barrier.fields["dstStageMask"])
-            if is_shown:
-                use.is_available = True
-                accesses = barrier.fields.get("dstAccessMask", 0)
-                use.show(queue, barrier.fields["dstStageMask"], accesses, barrier.part)
+            fields, is_acquire = barrier.fields, self._hand_over(barrier, family)
+            stages = stage("ALL_COMMANDS") if is_acquire else fields["srcStageMask"]
+            for use in (each for each in self.pending if each.is_waited_for(queue, stages)):
+                old, is_covered = use.access, _covers(barrier, use.access)
+                is_named = use.queue == queue and old.stage & named_stages(stages)
+                flushes = is_named and old.writes & named_accesses(fields.get("srcAccessMask", 0))
+                follows = use.is_done or use.available.get(queue, 0) & with_earlier(stages)
+                effects.append(
+                    (barrier, use, bool(follows or (flushes and is_covered)), is_covered)
+                )
+        for barrier, use, is_available, is_covered in effects:
+            stages, accesses = (
+                barrier.fields["dstStageMask"],
+                barrier.fields.get("dstAccessMask", 0),
+            )
+            use.hold_back(queue, stages, is_available)
+            if is_available and is_covered:
+                use.show(queue, stages, accesses, barrier.part)
 
     def _hand_over(self, barrier: Barrier, family: int) -> bool:
         """Note half of an ownership transfer, and return whether it completes one."""
@@ -139,7 +145,7 @@ class Hazards:
 
     def finish(self, uses: list[Use]) -> None:
         for use in uses:
-            use.is_done = use.is_available = True
+            use.is_done = True
         self.pending = [use for use in self.pending if not use.is_done or _awaits_barrier(use)]
 
 
@@ -198,17 +204,16 @@ def _must_be_ordered(old: Use, work: Work, new: Access) -> bool:
 
 
 def _is_ordered(old: Use, new: Access, queue: str) -> bool:
-    waits = bool(old.after.get(queue, 0) & new.stage)
     if not old.access.writes:
-        return waits
+        return bool(old.after.get(queue, 0) & new.stage)
     if not new.reads:
-        return waits and old.is_available
+        return bool(old.available.get(queue, 0) & new.stage)
     return any(q == queue and s & new.stage and a & new.reads for q, s, a in old.visible)
 
 
 def _describe(old: Use, work: Work, new: Access) -> Hazard:
     def side(each: Access, bit: int) -> str:
-        return f"{name_of(each.stage & -each.stage, 'PIPELINE_STAGE')} / {name_of(bit, 'ACCESS')}"
+        return f"{name_of(each.stage, 'PIPELINE_STAGE')} / {name_of(bit, 'ACCESS')}"
 
     first, what = old.works[0], "buffer" if new.resource.is_buffer else "image"
     reads = bool(new.reads and old.access.writes)

@@ -74,8 +74,7 @@ class Queues:
         family, works = self.objects.families[queue], self.observed.works
         for semaphore, value, stages in batch.waits:
             for use in self._vouched(semaphore, value):
-                use.is_available = True
-                use.hold_back(queue, stages)
+                use.hold_back(queue, stages, is_available=True)
                 use.show(queue, stages, access("MEMORY_READ", "MEMORY_WRITE"))
         for commands in batch.commands:
             for step in Player(self.objects, self.recordings).play(commands):
