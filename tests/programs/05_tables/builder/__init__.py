@@ -1,0 +1,5 @@
+"""Builds Vulkan objects from tables."""
+
+from .objects import Builder, struct
+
+__all__ = ["Builder", "struct"]
