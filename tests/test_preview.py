@@ -1,78 +1,11 @@
 """`vksteps site --serve`, as an author uses it."""
 
-from contextlib import contextmanager
-import json
-import os
-import re
-import subprocess
-import sys
-import time
 from urllib.error import HTTPError
-from urllib.request import ProxyHandler, build_opener
 
 from browser import firefox
-from filelock import FileLock, Timeout
+from previews import assert_stale_builds_end, serving, until
 import pytest
 from test_site_build import FILES, FIRST, PAGE
-
-# The process that it starts holds a lock for as long as it lives.
-ENDLESS = """import subprocess
-import sys
-
-
-def main() -> None:
-    hold = "import filelock, sys, time\\nwith filelock.FileLock(sys.argv[1]): time.sleep(200)"
-    subprocess.run([sys.executable, "-c", hold, {!r}])
-
-
-if __name__ == "__main__":
-    main()
-"""
-
-
-def until(condition):
-    for _ in range(1200):
-        if found := condition():
-            return found
-        time.sleep(0.1)
-    pytest.fail("it never happened")
-
-
-class Preview:
-    def __init__(self, root, process):
-        self.root, self.process = root, process
-        said = next(line.decode() for line in process.stdout if b"Serving" in line)
-        self.address, self.port = re.search(r"http://127\.0\.0\.1:(\d+)/", said).group(0, 1)
-        until(lambda: self.state()["version"])
-
-    def get(self, path):
-        with build_opener(ProxyHandler({})).open(self.address + path) as response:
-            return response.read().decode()
-
-    def state(self):
-        return json.loads(self.get(".build"))
-
-    def write(self, name, text):
-        (self.root / "new").write_text(text)
-        (self.root / "new").replace(self.root / name)
-
-    def save(self, name, text):
-        """Return what the next build to end finds wrong."""
-        version = self.state()["version"]
-        self.write(name, text)
-        until(lambda: self.state()["version"] != version)
-        return self.state()["error"]
-
-
-@contextmanager
-def serving(root, out, cache):
-    command = [sys.executable, "-m", "vksteps", "--book", root, "site", "--out", out, "--serve"]
-    env = os.environ | {"VKSTEPS_CACHE": str(cache)}
-    with subprocess.Popen([*command, "--port", "0"], stdout=subprocess.PIPE, env=env) as process:
-        try:
-            yield Preview(root, process)
-        finally:
-            process.kill()
 
 
 @pytest.fixture
@@ -93,27 +26,8 @@ def test_it_rebuilds_on_a_save_and_survives_a_broken_one(preview, vksteps):
     assert second.returncode == 1 and "Try another --port" in second.stdout
 
 
-def test_a_save_ends_the_stale_build_with_all_its_runs_and_so_does_the_servers_death(
-    preview, tmp_path
-):
-    def is_running():
-        try:
-            with FileLock(lock, timeout=0):
-                return False
-        except Timeout:
-            return True
-
-    script, lock = "chapters/01_one/main.py", tmp_path / "lock"
-    preview.write(script, ENDLESS.format(str(lock)))
-    until(is_running)
-    assert preview.state()["building"] and "&amp;one" in preview.get("01_one/")
-    assert preview.save(script, FILES[script].replace("&one", "&mended")) == ""
-    assert "&amp;mended" in preview.get("01_one/") and not is_running()
-
-    preview.write(script, ENDLESS.format(str(lock)))
-    until(is_running)
-    preview.process.kill()
-    until(lambda: not is_running())
+def test_a_save_ends_the_stale_build_with_all_its_runs(tmp_path, run_cache):
+    assert_stale_builds_end(tmp_path, run_cache.parent)
 
 
 def test_a_missing_page_says_so_and_turns_into_the_page(preview):
@@ -122,10 +36,8 @@ def test_a_missing_page_says_so_and_turns_into_the_page(preview):
             preview.get(path)
         assert b"No such page" in (page := caught.value.read()) and b"<b>" not in page
 
-    def shows(text):
-        return until(
-            lambda: text in browser.execute_script("return document.body?.innerText ?? ''")
-        )
+    def shows(text):  # a script that a reload interrupts gives None
+        until(lambda: text in (browser.execute_script("return document.body?.innerText") or ""))
 
     with firefox({}) as browser:
         browser.get(f"{preview.address}later.html")

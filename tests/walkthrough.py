@@ -16,7 +16,9 @@ import threading
 import time
 
 from PIL import Image
+from previews import assert_stale_builds_end
 from vksteps.book.manifest import load_book
+from vksteps.paths import CACHE
 
 KOREAN = "내 불칸"  # outside cp1252, in which Windows writes to a pipe or a file
 PATIENCE = 3000  # seconds; the whole site is one command
@@ -116,7 +118,11 @@ def site(args, chapters):
             assert len(drawn) > 1, f"{chapter.slug} shows only {drawn}"
 
 
-PARTS = {part.__name__: part for part in (doctor, run, check, site)}
+def preview(args, chapters):
+    assert_stale_builds_end(Path(f"{KOREAN} book").resolve(), CACHE)
+
+
+PARTS = {part.__name__: part for part in (doctor, run, check, site, preview)}
 
 
 def main():

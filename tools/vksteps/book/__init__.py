@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 import re
 from typing import TYPE_CHECKING
@@ -194,10 +194,15 @@ def markdown() -> MarkdownIt:
 
 def fences(source: str, kind: str) -> Iterator[tuple[str, int, Token]]:
     """Each ```KIND block of a page: the rest of its first line, that line's number, its token."""
-    for token in markdown().disable("inline").parse(source):
+    for token in _all_fences(source):
         word, _, rest = token.info.strip().partition(" ")
-        if token.type == "fence" and word == kind and token.map:
+        if word == kind and token.map:
             yield rest.strip(), token.map[0] + 1, token
+
+
+@lru_cache(maxsize=16)  # a page is asked for one kind of block after another
+def _all_fences(source: str) -> list[Token]:
+    return [token for token in markdown().disable("inline").parse(source) if token.type == "fence"]
 
 
 def first_heading(source: str, where: str) -> str:

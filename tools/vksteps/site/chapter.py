@@ -234,7 +234,8 @@ class ChapterPage:
 
         def edit(token: Token) -> Markup:
             change = next(edits)
-            return Markup(self.templates.blocks.patch(diff_files(change.before, change.after)))
+            files, blocks = (change.before, change.after), self.templates.blocks
+            return self.templates.memo.piece(files, lambda: blocks.patch(diff_files(*files)))
 
         def output(token: Token) -> Markup:
             assert run

@@ -14,23 +14,25 @@ from vksteps.site.page import Page, data_script, untranslated
 from vksteps.site.templates import Templates
 
 
-def compare_page(templates: Templates, memo: Memo, chapters: list[BuiltChapter]) -> Page:
+def compare_page(templates: Templates, chapters: list[BuiltChapter]) -> Page:
+    html = templates.render("compare.html", chapters=chapters)
+    return Page("compare.html", "Compare chapters", html)
+
+
+def compare_scripts(
+    templates: Templates, memo: Memo, chapters: list[BuiltChapter]
+) -> dict[str, bytes]:
     versions = {each.slug: digest(each.code.finished, each.page.steps) for each in chapters}
 
     def pair(old: BuiltChapter, new: BuiltChapter) -> str:
         inputs, make = (versions[old.slug], versions[new.slug]), partial(_lay_out, templates)
         return memo.get(f"pairs/{old.slug}-{new.slug}", inputs, lambda: make(old, new))
 
-    def scripts() -> dict[str, bytes]:
-        files: dict[str, bytes] = {}
-        for old in chapters:
-            pairs = {new.slug: pair(old, new) for new in chapters}
-            files |= data_script(f"{old.slug}/compare.js", _shared_lines(pairs))
-        return files
-
-    html = templates.render("compare.html", chapters=chapters)
-    files = memo.get("compare", versions, scripts)
-    return Page("compare.html", "Compare chapters", html, files=files)
+    files: dict[str, bytes] = {}
+    for old in chapters:
+        pairs = {new.slug: pair(old, new) for new in chapters}
+        files |= data_script(f"{old.slug}/compare.js", _shared_lines(pairs))
+    return files
 
 
 def _lay_out(templates: Templates, old: BuiltChapter, new: BuiltChapter) -> str:

@@ -34,6 +34,7 @@ class Epub:
         self.pages = [page for part in parts for page in part.pages]
         self._urls = sorted(page.url for page in self.pages)
         self._figure_sheet = _plain_sheet("figures.css")
+        self._setting = digest(self._urls, self._figure_sheet)
 
     def data(self) -> bytes:
         files = {
@@ -42,8 +43,8 @@ class Epub:
             "book.css": _plain_sheet("epub.css").encode(),
         }
         for page in self.pages:
-            inputs = page.html, page.title, page.number, self._urls, self._figure_sheet
-            files |= self.memo.get(f"epub-{page.key}", inputs, partial(self._files_of, page))
+            inputs = page.version, self._setting
+            files |= self.memo.get(f"epub/{page.key}", inputs, partial(self._files_of, page))
         files["book.opf"] = self._document(
             "epub-package.xml",
             types={name: _TYPES[name[name.rindex(".") :]] for name in files},
@@ -61,11 +62,16 @@ class Epub:
 
     def _files_of(self, page: Page) -> dict[str, bytes]:
         """Its document, with the pictures and drawings that this shows."""
-        from vksteps.site.drawings import standalone  # slow to import, and seldom needed
+
+        def convert(svg: str) -> bytes:
+            from vksteps.site.drawings import standalone  # slow to import, and seldom needed
+
+            return standalone(svg, self._figure_sheet)
 
         def as_image(svg: re.Match[str]) -> str:
             name = f"drawings/{digest(svg[0])}.svg"
-            files[name] = standalone(svg[0], self._figure_sheet)
+            inputs = svg[0], self._figure_sheet
+            files[name] = self.templates.memo.piece(inputs, partial(convert, svg[0]))
             return f'<img class="drawing" src="{name}" alt="{svg[1]}" style="max-width:100%"/>'
 
         html = on_paper(page)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 import re
@@ -39,28 +38,30 @@ class Term:
 class TermsFile:
     terms: list[Term]
     page: Page  # for its links and problems
+    is_lost: bool = False  # it cannot be read, and the cache does not know what it held
 
 
 def load_terms(book: Book, templates: Templates, memo: Memo) -> dict[Path, TermsFile]:
     paths = [chapter.folder / "terms.md" for chapter in book.chapters]
     paths += sorted(book.root.glob("site/pages/terms/[!.#]*.md"))
-    return {
-        path: memo.get(
-            f"terms-{path.parent.name}-{path.stem}",
-            path.read_bytes(),
-            partial(_read_terms, templates, book.root, path),
-        )
-        for path in paths
-        if path.is_file()
-    }
+    return {path: _last_good(templates, memo, book.root, path) for path in paths if path.is_file()}
+
+
+def _last_good(templates: Templates, memo: Memo, root: Path, path: Path) -> TermsFile:
+    """A file that cannot be read keeps the terms that it had, for other pages link to them."""
+    slot, source = f"terms-{path.parent.name}-{path.stem}", path.read_bytes()
+    made_from, file = memo.last(slot) or (None, TermsFile([], Page(URL)))
+    try:
+        if made_from != source:
+            memo.put(slot, (source, file := _read_terms(templates, root, path)))
+    except BookError as error:
+        return TermsFile(file.terms, Page(URL, problems=[str(error)]), is_lost=made_from is None)
+    return file
 
 
 def _read_terms(templates: Templates, root: Path, path: Path) -> TermsFile:
     page = Page(URL)
-    try:
-        prose = Prose(templates, page, Place(root, path.parent, path), read_text(path), set())
-    except BookError as error:
-        return TermsFile([], replace(page, problems=[str(error)]))
+    prose = Prose(templates, page, Place(root, path.parent, path), read_text(path), set())
     tokens = [token for section in prose.sections for token in section.tokens]
     starts = [index for index, token in enumerate(tokens) if token.type == "heading_open"]
     entries = [tokens[start:end] for start, end in pairwise([*starts, len(tokens)])]

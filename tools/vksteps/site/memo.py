@@ -2,37 +2,62 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from importlib.metadata import version
+from functools import cache
+import os
 from pathlib import Path
+import shutil
 import sys
-from typing import TypeVar
+import time
+from typing import Any, TypeVar
 
 from vksteps.paths import ROOT
 from vksteps.runtime.cached import digest, digest_file, load, save
 
 T = TypeVar("T")
+Stamps = dict[str, tuple[int, int] | None]
 
 _PACKAGE = Path(__file__).parents[1]
 _SOURCES = ("book/*.py", "diff/*.py", "runs/*.py", "site/*.py", "steps/*.py")
-_LIBRARIES = "vulkan-object pygments markdown-it-py mdit-py-plugins jinja2 pillow ruff svg.path"
+_UNUSED = 30 * 24 * 3600  # seconds after which a book is forgotten
 
 
 def digest_files(paths: Iterable[Path]) -> str:
-    files = sorted(path for path in paths if path.is_file() and path.suffix != ".pyc")
+    files = sorted(path for path in paths if path.suffix != ".pyc" and path.is_file())
     return digest([(str(path), digest_file(path)) for path in files])
+
+
+def stamps(names: Iterable[str], folder: Path = Path()) -> Stamps:
+    """Each file's size and time, which tell without reading it that it is as we left it."""
+    found: Stamps = dict.fromkeys(names)
+    for name in found:
+        with suppress(OSError):
+            status = os.stat(os.path.join(folder, name))
+            found[name] = status.st_size, status.st_mtime_ns
+    return found
+
+
+@cache  # the preview goes on with the code that it imported, whatever happens to the files
+def _code() -> str:
+    sources = digest_files(path for part in _SOURCES for path in _PACKAGE.glob(part))
+    packages = sorted(each.name for path in sys.path for each in Path(path).glob("*.dist-info"))
+    return digest(sources, sys.version, packages)
 
 
 class Memo:
     """One file for each named slot, holding its latest value, so the cache does not grow."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, tool: str = "") -> None:
         self.folder = folder
-        sources = [path for part in _SOURCES for path in _PACKAGE.glob(part)]
-        self.tool = digest(
-            digest_files([*sources, *ROOT.glob("site/templates/**/*")]),
-            sys.version,
-            [version(name) for name in _LIBRARIES.split()],
-        )
+        self.tool = tool or digest(_code(), digest_files(ROOT.glob("site/templates/**/*")))
+
+    def of_book(self, root: Path) -> "Memo":
+        """Slots of its own, so that one copy of the book is never given another's page."""
+        folder = self.folder / "books" / digest(root.resolve())
+        with suppress(OSError):
+            for other in set(folder.parent.iterdir()) - {folder}:
+                if time.time() - other.stat().st_mtime > _UNUSED:
+                    shutil.rmtree(other)
+        return Memo(folder, self.tool)
 
     def get(self, slot: str, inputs: object, make: Callable[[], T]) -> T:
         path, key = self.folder / slot, digest(self.tool, inputs)
@@ -40,3 +65,21 @@ class Memo:
             return load(path, key)
         save(path, key, value := make())
         return value
+
+    def piece(self, inputs: object, make: Callable[[], T]) -> T:
+        """For a part of a page, which has no name. A short digest keeps the slots' number down."""
+        return self.get(f"pieces/{digest(inputs)[:4]}", inputs, make)
+
+    def put(self, slot: str, value: object) -> None:
+        save(self.folder / slot, self.tool, value)
+
+    def last(self, slot: str) -> Any:
+        """What was last `put` there by this version of the tools, or None."""
+        with suppress(LookupError):
+            return load(self.folder / slot, self.tool)
+        return None
+
+    def forget(self, pattern: str, but: str) -> None:
+        with suppress(OSError):
+            for path in set(self.folder.glob(pattern)) - {self.folder / but}:
+                path.unlink()

@@ -8,12 +8,14 @@ rendering serves the web, paper and the EPUB.
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 from html import unescape
 import json
 import re
 
 from markupsafe import Markup
 from vksteps.book import Part
+from vksteps.runtime.cached import digest
 from vksteps.site.figures import Picture
 from vksteps.site.registry import NAME
 
@@ -69,6 +71,12 @@ class Page:
     def minutes(self) -> int:
         """At 200 words of prose, or 20 lines of new code, a minute."""
         return max(1, round(self.words / 200 + self.lines_added / 20))
+
+    @cached_property
+    def version(self) -> str:
+        """Stands for the finished page among a memo's inputs."""
+        title = self.url, self.title, self.number, self.words, self.steps, self.lines_added
+        return digest(title, self.summary, self.headings, sha256(self.html.encode()).digest())
 
     @cached_property
     def anchors(self) -> set[str]:

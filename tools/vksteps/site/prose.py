@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
 from pathlib import Path
 import posixpath
 import re
@@ -11,6 +13,7 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 from mdit_py_plugins.anchors.index import unique_slug
 from vksteps.book import markdown
+from vksteps.runtime.cached import digest_file
 from vksteps.site.figures import Picture, inline_svg, load_picture
 from vksteps.site.page import Heading, Link, Page, plain_text
 from vksteps.site.registry import NAME, WILDCARD
@@ -61,7 +64,7 @@ class Prose:
         self._parser = markdown().enable("smartquotes")
         self._parser.options.update(html=False, typographer=True)
         self._questions: list[tuple[Token, list[Token]]] = []
-        self._fold_labels = dict(_FOLDED_BOXES)
+        self._fold_labels, self._drawings = dict(_FOLDED_BOXES), count(1)
 
         tokens = self._parser.parse(source)
         self.title = place.path.stem
@@ -105,7 +108,7 @@ class Prose:
         return Markup(self.templates.blocks.section(self.page, section, html, step))
 
     def keep(self, path: Path) -> Picture:
-        picture = load_picture(path)
+        picture = self.templates.memo.piece(digest_file(path), partial(load_picture, path))
         self.page.files[picture.url] = picture.data
         return picture
 
@@ -154,7 +157,8 @@ class Prose:
         if _kind(token) in ("step", "edit", "output", "wrong", "recipes"):
             self.complain(line_of(token), f"this `{_kind(token)}` block has no meaning here")
         self._link_names(token.content, token)
-        lines = self.templates.colours.lines(token.content, _kind(token) or "text")
+        code = token.content, _kind(token) or "text"
+        lines = self.templates.memo.piece(code, partial(self.templates.colours.lines, *code))
         return str(self.templates.blocks.snippet(lines, _kind(token)))
 
     def _box(self, token: Token) -> str:
@@ -233,7 +237,7 @@ class Prose:
                 raise ValueError(f"is outside {folder.name}/; copy it there")
             if path.suffix != ".svg":
                 return str(self.templates.blocks.picture(self.keep(path), caption))
-            prefix = f"{self.place.path.stem}-{line_of(inline)}"
+            prefix = f"{self.place.path.stem}-{next(self._drawings)}"
             svg = inline_svg(path, plain_text(caption), prefix)
         except (ValueError, OSError) as error:
             self.complain(line_of(inline), f"the figure {source} {error}")

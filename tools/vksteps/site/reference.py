@@ -29,8 +29,8 @@ class FirstUse:
     title: str
 
 
-def first_uses(chapters: list[BuiltChapter], pages: list[Page], known: Set[str]) -> list[FirstUse]:
-    """The step that first types each name or, if none does, the section that first mentions it.
+def first_typed(chapters: list[BuiltChapter], known: Set[str]) -> dict[str, FirstUse]:
+    """The step that first types each name.
 
     Python never spells a handle's type, so that belongs to the step that first makes one.
     """
@@ -44,6 +44,12 @@ def first_uses(chapters: list[BuiltChapter], pages: list[Page], known: Set[str])
         for handle, call in page.makers.items():
             if call in uses:
                 uses.setdefault(handle, replace(uses[call], name=handle))
+    return uses
+
+
+def first_uses(typed: dict[str, FirstUse], pages: list[Page]) -> list[FirstUse]:
+    """Those, and for each name that no step types, the section that first mentions it."""
+    uses = dict(typed)
     for page in sorted(pages, key=lambda page: not page.number):
         for name in page.names - uses.keys():
             uses[name] = FirstUse(name, _mention(page, name), str(page.number or ""), page.title)

@@ -13,6 +13,7 @@ from vksteps.site.definitions import definitions_in
 from vksteps.site.gather import BuiltChapter
 from vksteps.site.highlight import LIBRARY_URL
 from vksteps.site.library import modules_of
+from vksteps.site.memo import Memo
 from vksteps.site.page import Page, data_script, for_paper, plain_text
 from vksteps.site.reference import FirstUse
 
@@ -51,18 +52,26 @@ class Entry(NamedTuple):
 
 def search_index(
     book: Book,
+    memo: Memo,
     pages: list[Page],
     chapters: list[BuiltChapter],
     uses: list[FirstUse],
     terms: list[glossary.Term],
 ) -> dict[str, bytes]:
-    entries = [entry for page in pages for entry in _prose_entries(page)]
-    entries += [entry for chapter in chapters for entry in _step_entries(chapter)]
+    def kept(slot: str, inputs: object, entries: Iterator[Entry]) -> list[Entry]:
+        return memo.get(f"search/{slot}", inputs, lambda: list(entries))
+
+    entries = []
+    for page in pages:
+        entries += kept(page.key, page.version, _prose_entries(page))
+    for chapter in chapters:
+        entries += kept(chapter.slug, chapter.code_version, _step_entries(chapter))
     entries += [
         Entry("Text", each.name, "Glossary", each.url, each.definition, names=each.forms)
         for each in terms
     ]
-    entries += _library_entries(book.chapters[0].library if book.chapters else {})
+    library = book.chapters[0].library if book.chapters else {}
+    entries += kept("vkbase", library, _library_entries(library))
     entries += [Entry("API", use.name, f"{use.place} {use.title}".strip(), use.url) for use in uses]
     return data_script("search-index.js", {"entries": entries, "words": _other_words(book)})
 

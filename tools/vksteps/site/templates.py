@@ -3,11 +3,13 @@
 from functools import cached_property, partial
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import BytecodeCache, Environment, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 from vksteps.paths import ROOT
 from vksteps.site.highlight import Highlighter
 from vksteps.site.listing import CHANGE, view_patch
+from vksteps.site.memo import Memo
 from vksteps.site.registry import NAME, Registry
 from vksteps.site.repository import repository_address
 
@@ -15,8 +17,8 @@ STATIC = ROOT / "site" / "static"
 
 
 class Templates:
-    def __init__(self, registry: Registry) -> None:
-        self.registry = registry
+    def __init__(self, registry: Registry, memo: Memo) -> None:
+        self.registry, self.memo = registry, memo
         self.repository = repository_address()
         self.colours = Highlighter(registry)
         self._environment = Environment(
@@ -26,6 +28,7 @@ class Templates:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
+            bytecode_cache=_Compiled(memo),
         )
         self._environment.filters["linked"] = self.colours.text
         self._environment.filters["laid_out"] = partial(view_patch, self.colours)
@@ -39,6 +42,17 @@ class Templates:
     def blocks(self) -> Any:
         """The macros of blocks.html, as functions."""
         return self._environment.get_template("blocks.html").module
+
+
+class _Compiled(BytecodeCache):
+    def __init__(self, memo: Memo) -> None:
+        self.memo = memo
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self.memo.last(f"templates/{bucket.key}") or b"")
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self.memo.put(f"templates/{bucket.key}", bucket.bytecode_to_string())
 
 
 def _verbatim_names(text: str) -> Markup:
