@@ -18,7 +18,7 @@ LOOP = "            for _ in range(steps):\n"
 WRONG = {
     "01": ([("flags=flags", "flags=0")], "on a Mac it would fail"),
     "02": ([("min(candidates)", "candidates[0]")], "take the graphics card"),
-    "03": ([("if allowed and ", "if "), ("[cached, coherent]", "[0]")], "on a graphics card"),
+    "03": ([("if allowed and ", "if ")], "on a graphics card"),
     "04": (
         [("math.ceil(side / 8) for side in source.size", "n for n in (source.size[0] // 8, 63)")],
         "pixels are wrong",

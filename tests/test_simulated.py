@@ -64,7 +64,7 @@ OFFENCES = {
         "vk.vkMapMemory(gpu.device, allocate(64, 1), 0, 64, 0)": "VUID-vkMapMemory-memory-00682",
         "vk.vkBindBufferMemory(gpu.device, new_buffer(), allocate(4096, 0), 0)": "memory-01035",
         "vk.vkBindBufferMemory(gpu.device, new_buffer(), allocate(4096, 1), 256)": "multiple of",
-        "allocate(10 << 20, 4), allocate(10 << 20, 4)": "VK_ERROR_OUT_OF_DEVICE_MEMORY",
+        "allocate(10 << 20, 5), allocate(10 << 20, 5)": "VK_ERROR_OUT_OF_DEVICE_MEMORY",
         """
         usage, format = vk.VK_IMAGE_USAGE_SAMPLED_BIT, vk.VK_FORMAT_R8_UNORM
         info = vk.VkImageCreateInfo(imageType=1, format=format, extent=[1, 1, 1], mipLevels=1,

@@ -4,9 +4,9 @@ textures in one table. Each frame's commands are recorded once, and played again
 circles. A device that lacks a feature is turned down, and not tried.
 """
 
-import numpy as np
 from vksteps.tutor.drawing import find_draws, require_books_picture, supplied_for, window_trials
 from vksteps.tutor.goal import Lack, Seen, require
+from vksteps.tutor.watch.records import Resource
 
 TRIALS = window_trials("--count 1009")
 MARGIN = 0.01  # of the buildings that are kept: close calls may go either way
@@ -40,9 +40,28 @@ def _is_replayed(run: Seen) -> bool:
 
 
 def count_kept(run: Seen) -> int:
-    draw = run.works("vkCmdDrawIndirect", "vkCmdDrawIndexedIndirect")[-1]
-    buffer, stride = draw.reading("indirect")[0].resource, draw.call.args["stride"] or 16
+    """The instances of a frame's indirect draws, as the script has read them back."""
+    draws = [work for work in run.works("vkCmdDraw") if work.reading("indirect")]
+    kept = 0
+    for draw in (each for each in draws if each.submit is draws[-1].submit):
+        use, stride = draw.reading("indirect")[0], draw.call.args["stride"] or 16
+        for at in range(use.start + 4, use.stop, stride):  # instanceCount is the second field
+            kept += int.from_bytes(_read_back(run, use.resource, at)[:4], "little")
+    return kept
+
+
+def _read_back(run: Seen, buffer: Resource, at: int) -> bytes:
     for result in run.computed:
-        if any(use.resource is buffer for use in run.observed.works[result.works[0]].accesses):
-            return int(np.frombuffer(result.data or b"", np.uint32)[1 :: stride // 4].sum())
-    raise Lack("Read the draws back, to check the culling.", taught="def check_culling")
+        target, data = result.access, result.data or b""
+        if target.resource is buffer and target.start <= at < target.stop:
+            return data[at - target.start :]
+        for copy in (run.observed.works[number] for number in result.works):
+            for source, copied in zip(copy.reading("transfer"), copy.writing(), strict=False):
+                place = copied.start + at - source.start - target.start
+                if (
+                    source.resource is buffer
+                    and source.start <= at < source.stop
+                    and 0 <= place < len(data)
+                ):
+                    return data[place:]
+    raise Lack("Read the draws back, to check the culling.", "", (), "def check_culling")

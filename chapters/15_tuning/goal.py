@@ -1,7 +1,8 @@
 """Every kernel sums the numbers exactly, for an odd count and a tiny one too, and finds its buffers
 by address. Among them are one with shared memory and, where the device can, one with subgroups and
-one with specialization constants. Pipelines come through a cache whose data you keep. A recorded
-job is submitted again and again, and the round trip turns *x* into 2*x* + 1.
+one with specialization constants. Timestamps time them, if the queue has a clock. Pipelines come
+through a cache whose data you keep. A recorded job is submitted again and again, and the round trip
+turns *x* into 2*x* + 1.
 """
 
 from collections import Counter
@@ -9,7 +10,7 @@ from collections import Counter
 import numpy as np
 from vksteps.tutor.goal import CARD, MINIMUM, Lack, Seen, Trial, require
 from vksteps.tutor.results import compare_numbers, last_maker
-from vksteps.tutor.watch.records import Download, Pipeline
+from vksteps.tutor.watch.records import Download, Pipeline, Resource, Work
 
 TRIALS = [
     Trial("--count 70001 --warm-up 0"),
@@ -17,6 +18,7 @@ TRIALS = [
     Trial("--count 3 --warm-up 0", on=MINIMUM),
 ]
 SUBGROUP_ARITHMETIC = 63  # SPIR-V's capability
+INDIRECT_WORDS = 4  # a lane may keep the arguments of its dispatch at its end
 
 
 def check(run: Seen) -> None:
@@ -42,43 +44,21 @@ def check_results(
     run: Seen, factor: float = 2, term: float = 1, powers: tuple[int, ...] = (1,)
 ) -> dict[Pipeline, int]:
     """Return the pipelines that summed, and which power. The exercises ask for other jobs."""
-    require(run.computed, "Sum the numbers by dispatches, and read the total.", "vkCmdDispatch")
     summing: dict[Pipeline, int] = {}
-    carried = 0
+    left: dict[tuple[Resource, int], np.ndarray] = {}  # in each lane, by its last trip
     for result in run.computed:
         maker, found = last_maker(run, result), np.frombuffer(result.data or b"", np.float32)
-        given = _find_input(run, result)
-        require(
-            maker.reading("address"), "Give the kernel its buffers by address.", "Floats", maker
-        )
-        if len(found) < len(given) or len(found) == 1:
-            totals = [np.sum(given.astype(float) ** power) for power in powers]
-            if result.is_used_by_gpu:  # only partial sums
-                continue
-            matches = np.isclose([[found[0]], [found.sum()]], totals, 1e-6, 1e-3).any(axis=0)
-            if not matches.any():
-                reason = (
-                    f"It makes the sum of {len(given):,} numbers {found[0]}, and not {totals[0]}."
-                )
-                raise Lack(
-                    "Check this kernel and its passes.", reason, maker.call.places, "def record_sum"
-                )
+        advice = "Give the kernel its buffers by address."
+        require(maker.reading("address"), advice, "buffer_reference", maker)
+        given, lane = _find_input(run, result), (result.access.resource, result.access.start)
+        if 1 < len(found) == len(given) or _is_trip(found, given, factor, term):
+            _check_trip(maker, found, given, left.get(lane), factor * given + term)
+            left[lane] = found if _is_in_place(maker) else given
+        elif not result.is_used_by_gpu:  # or they are only partial sums
             pipelines = [work.pipeline for work in run.behind(result.works) if work.pipeline]
-            summing |= dict.fromkeys(pipelines, powers[matches.argmax()])
-        else:
-            size = min(len(found), len(given))
-            is_right = np.isclose(found[:size], factor * given[:size] + term, rtol=1e-5)
-            if not is_right[0]:
-                reason = compare_numbers(found[:1], factor * given[:1] + term, given[:1])
-                raise Lack(
-                    "Check the round trip's kernel.", reason, maker.call.places, "scale.comp"
-                )
-            carried = max(carried, size if is_right.all() else int(is_right.argmin()))
+            summing |= dict.fromkeys(pipelines, _check_sum(maker, found, given, powers))
     require(summing, "Sum the numbers by dispatches, and read the total.", "def record_sum")
-    advice = (
-        f"Take an array to the GPU and back, and have all of it come back as {factor:g}x{term:+g}."
-    )
-    require(carried >= min(int(run.option("--count") or 1000), 2**16), advice, "scale.comp")
+    require(left, "Take an array to the GPU and back.", "scale.comp")
     return summing
 
 
@@ -86,7 +66,43 @@ def _find_input(run: Seen, result: Download) -> np.ndarray:
     """The longest array that went into it."""
     maker = last_maker(run, result)
     own = [use.data for use in maker.reading("address") if use.data]
-    is_trip = own and len(own[0]) == len(result.data or b"") > 4
-    inputs = own if is_trip else run.given_for(result)
+    inputs = own if own and len(own[0]) == len(result.data or b"") > 4 else run.given_for(result)
     require(inputs, "Give this kernel the numbers.", "write_buffer", maker)
     return np.frombuffer(max(inputs, key=len), np.float32)
+
+
+def _is_trip(found: np.ndarray, given: np.ndarray, factor: float, term: float) -> bool:
+    return min(len(found), len(given)) > 2 and np.allclose(found[:3], factor * given[:3] + term)
+
+
+def _is_in_place(work: Work) -> bool:
+    return work.reading("address")[0].resource is work.writing()[0].resource
+
+
+def _check_sum(maker: Work, found: np.ndarray, given: np.ndarray, powers: tuple[int, ...]) -> int:
+    """Python may add up the last few partial sums."""
+    totals = [np.sum(given.astype(float) ** power) for power in powers]
+    matches = np.isclose([[found[0]], [found.sum()]], totals, 1e-6, 1e-3).any(axis=0)
+    if not matches.any():
+        reason = f"It makes the sum of {len(given):,} numbers {found[0]}, and not {totals[0]}."
+        raise Lack("Check this kernel and its passes.", reason, maker.call.places, "def record_sum")
+    return powers[matches.argmax()]
+
+
+def _check_trip(
+    maker: Work,
+    found: np.ndarray,
+    given: np.ndarray,
+    before: np.ndarray | None,
+    expected: np.ndarray,
+) -> None:
+    """A lane is seldom full, so only as far as Python has written to it since its last trip."""
+    size = min(len(found), len(given)) - INDIRECT_WORDS
+    new = (
+        [0]
+        if before is None
+        else np.flatnonzero(given[:size].view("u4") != before[:size].view("u4"))
+    )
+    size = max(new[-1:], default=0) + 1
+    if fault := compare_numbers(found[:size], expected[:size], given[:size]):
+        raise Lack("Check the round trip's kernel.", fault, maker.call.places, "scale.comp")

@@ -101,6 +101,7 @@ class Report:
             number, names = missing
             if not step or step.chapter.slug != self.chapter.slug or number <= step.number:
                 state = f"Your script does not yet call {', '.join(names)}."
+                state += f" What the check found lacking: {lack.advice}"
                 return self._go_on(steps_of(self.chapter)[number - 1], state)
         elif lack.is_picture:
             differences = find_differences(seen, seen.book())

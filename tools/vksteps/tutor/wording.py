@@ -55,7 +55,9 @@ def _describe_device(device: str) -> str:
 
 def describe_trial(seen: Seen, lack: Lack, works_here: bool) -> str:
     trial, args, sentences = seen.trial, " ".join(seen.args), []
-    if works_here and trial.on:
+    if works_here and trial.on and not lack.reason:  # a means is lacking, and nothing has failed
+        sentences.append(f"This shows on {_describe_device(trial.on)}.")
+    elif works_here and trial.on:
         said = f"{lack.advice} {lack.reason}"
         causes = (text for words, text in BECAUSE.items() if re.search(words, said))
         because = (

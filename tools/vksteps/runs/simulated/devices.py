@@ -73,11 +73,12 @@ DISCRETE = Device(
         (LOCAL, 0),  # for images alone
         (LOCAL, 0),
         (VISIBLE | CACHED, 1),
+        (VISIBLE | COHERENT, 1),  # for nothing that a chapter makes
         (VISIBLE | COHERENT, 1),
         (LOCAL | VISIBLE | COHERENT, 2),
     ),
     image_types=0b00011,
-    buffer_types=0b11110,
+    buffer_types=0b110110,
     alignment=1024,
     extra_images=(0, 2, 1),
     unforgiving=True,

@@ -51,7 +51,8 @@ class Objects:
         self.shaders: dict[str, Shader] = {}
         self.pipelines: dict[str, Pipeline] = {}
         self.sets: dict[str, Descriptors] = defaultdict(dict)
-        self.infos: dict[str, Info] = {}  # of render passes and framebuffers
+        self.infos: dict[str, Info] = {}  # of set layouts, render passes and framebuffers
+        self.counts: dict[str, dict[int, int]] = {}  # for each set, of each binding's descriptors
         self.families: dict[str, int] = {}  # by queue
 
     def part(self, buffer: str, start: int = 0, size: int = vk.VK_WHOLE_SIZE) -> Part:
@@ -88,14 +89,23 @@ class Objects:
         ]
 
     def write(self, descriptors: Descriptors, write: Info) -> None:
-        kind = write["descriptorType"]
         parts = [self.part(e["buffer"], e["offset"], e["range"]) for e in write["pBufferInfo"]]
         views = [each["imageView"] for each in write["pImageInfo"]] + write["pTexelBufferView"]
         parts += [self.views[view] for view in views if view]
-        binding = write["dstBinding"]
-        descriptors.setdefault(binding, (kind, {}))[1].update(
-            enumerate(parts, write["dstArrayElement"])
-        )
+        binding, element = write["dstBinding"], write["dstArrayElement"]
+        counts = self.counts.get(write["dstSet"], {})
+        for part in parts:
+            while element >= counts.get(binding, math.inf):  # a write runs on into the next one
+                binding, element = binding + 1, element - counts[binding]
+            descriptors.setdefault(binding, (write["descriptorType"], {}))[1][element] = part
+            element += 1
+
+    def vkAllocateDescriptorSets(self, call: Call) -> None:
+        for name, layout in zip(
+            call.result, call.args["pAllocateInfo"]["pSetLayouts"], strict=True
+        ):
+            bindings = self.infos[layout]["pBindings"]
+            self.counts[name] = {each["binding"]: each["descriptorCount"] for each in bindings}
 
     def vkUpdateDescriptorSets(self, call: Call) -> None:
         for write in call.args["pDescriptorWrites"] or []:
@@ -167,7 +177,7 @@ class Objects:
     def vkCreateRenderPass(self, call: Call) -> None:
         self.infos[call.result] = call.args["pCreateInfo"]
 
-    vkCreateFramebuffer = vkCreateRenderPass
+    vkCreateFramebuffer = vkCreateDescriptorSetLayout = vkCreateRenderPass
 
     def vkCreateShaderModule(self, call: Call) -> None:
         self.shaders[call.result] = reflect(values.shader_code[call.args["pCreateInfo"]["pCode"]])

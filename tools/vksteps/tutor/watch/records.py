@@ -91,6 +91,9 @@ class Work:
     def reading(self, role: str) -> list[Access]:
         return [each for each in self.accesses if each.role == role and each.reads]
 
+    def writing(self) -> list[Access]:
+        return [each for each in self.accesses if each.writes]
+
 
 @dataclass(eq=False)
 class Download:
