@@ -116,7 +116,7 @@ def add_block(allocator: Allocator, size: int, allowed_types: int) -> Block:
 def allocate(
     allocator: Allocator, needs: vk.VkMemoryRequirements, label: str
 ) -> tuple[Block, range]:
-    size = round_up(needs.size, needs.alignment)  # so that no useless sliver is left behind it
+    size = round_up(needs.size, needs.alignment)  # so that no useless sliver is left after it
     for block in allocator.blocks:
         allowed = needs.memoryTypeBits & (1 << block.memory_type)
         if allowed and (part := take(block, size, needs.alignment, label)):
