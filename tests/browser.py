@@ -68,7 +68,10 @@ def firefox(preferences):
     options.enable_bidi = True
     quiet = {"toolkit.telemetry.enabled": False, "network.dns.disabled": True}
     light = {"layout.css.prefers-color-scheme.content-override": 1}
-    as_for_readers = {"security.fileuri.strict_origin_policy": True}  # the driver would relax it
+    as_for_readers = {  # the driver would change these
+        "security.fileuri.strict_origin_policy": True,
+        "browser.sessionhistory.max_total_viewers": 3,
+    }
     for name, value in (quiet | light | as_for_readers | preferences).items():
         options.set_preference(name, value)
     # Firefox takes its libraries and fonts from the environment that `make test` sets up.

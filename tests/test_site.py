@@ -5,14 +5,18 @@ from itertools import pairwise
 from pathlib import Path
 import posixpath
 import re
+import subprocess
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
+from vksteps.book import read_folder
+from vksteps.diff.apply import apply_patch
 from vksteps.runs import run_all
 from vksteps.site.registry import NAME, REFERENCE
 from vksteps.steps import derive_steps
 from vksteps.steps.mail import mail, mail_name
+from vksteps.tutor.folders import start
 
 
 def read(path):
@@ -83,18 +87,35 @@ def test_every_chapter_ends_with_its_figure_exercises_experiment_and_answers(sit
         assert "<img" in card or "<pre" in card
 
 
-def test_the_old_demo_is_folded_to_the_names_that_go(site):
-    step = between(read(site / "03_compute_buffer/index.html"), 'id="step-1"', "</section>")
-    assert "print_device()" in between(step, '<details class="removed">', "</summary>")
+def test_a_fold_names_the_functions_that_go_and_none_that_stays(site, book):
+    def functions(html):
+        return set(re.findall(r"^(?:def|class) (\w+)", text_of(html), re.MULTILINE))
+
+    named = set()
+    for chapter in book.chapters:
+        page = read(site / chapter.slug / "index.html")
+        for step, patch in re.findall(r'data-step="(\d+)">(.*?)</figure>', page, re.DOTALL):
+            script = read(site / chapter.slug / f"step-{step}.html")
+            for summary, rows in re.findall(
+                r"<summary>(Remove.*?)</summary>(.*?)</pre>", patch, re.S
+            ):
+                names = set(re.findall(r">(\w+)(?:\(\))?</code>", summary))
+                assert functions(rows) <= names and not names & functions(script), summary
+                named |= names
+    assert len(named) > 20
 
 
-def test_a_fold_names_all_that_goes_and_nothing_that_stays(site):
-    def folds(slug, step):
-        section = between(read(site / slug / "index.html"), f'id="step-{step}"', "</section>")
-        return "".join(re.findall(r'class="removed"><summary>(.*?)</summary>', section))
-
-    assert ">Draw</code>" in folds("07_vertex_buffers", 1)
-    assert "paint_tile" in folds("10_model", 2) and "create_sampler" not in folds("10_model", 2)
+@pytest.mark.parametrize("tool", ["vksteps apply", "patch"])
+def test_the_downloads_lead_from_the_start_of_each_chapter_to_its_end(site, book, tool, tmp_path):
+    for chapter in book.chapters:
+        start(chapter, folder := tmp_path / chapter.slug, None)
+        for patch in sorted(site.glob(f"patches/{chapter.slug}/*.patch")):
+            if tool == "patch":
+                subprocess.run(["patch", "-sp1", "--batch", "-i", patch], cwd=folder, check=True)
+            else:
+                apply_patch(patch, folder)
+        made = {"main.py": read(folder / "main.py"), **read_folder(folder / "shaders", "shaders")}
+        assert made == chapter.files
 
 
 def test_the_copy_of_a_windows_picture_does_not_change_what_validation_says(site):
@@ -105,16 +126,19 @@ def test_the_copy_of_a_windows_picture_does_not_change_what_validation_says(site
 
 
 def test_an_experiment_shows_one_of_many_messages_and_an_unchanged_picture_is_small(site):
-    experiment = between(read(site / "09_textures/index.html"), 'id="break-it"', "</section>")
-    shown, folded = experiment.split('<details class="more">')
+    pages = [read(path) for path in sorted(site.glob("*/index.html"))]
+    experiments = [between(page, 'id="break-it"', "</section>") for page in pages]
+    experiment = max(experiments, key=lambda html: html.count(">Validation: "))
+    shown, _, folded = experiment.partition('<figure class="run')[2].rpartition(
+        '<details class="more">'
+    )
     assert shown.count("Validation: ") == 1
     assert f"{folded.count('Validation: ')} more validation messages" in folded
     assert "The validation layer reported" in folded.partition("</details>")[2]
-    pictures = re.findall(
-        r'class="shot">(<p)?.*?src="(.*?)"', read(site / "05_graphics_pipeline/index.html")
-    )
-    repeats = [small for (_, old), (small, new) in pairwise(pictures) if old == new]
-    assert repeats and all(repeats) and not pictures[0][0]
+    pictures = [re.findall(r'class="shot">(<p)?.*?src="(.*?)"', page) for page in pages]
+    steps = [pair for page in pictures for pair in pairwise(page)]
+    repeats = [small for (_, old), (small, new) in steps if old == new]
+    assert repeats and all(repeats) and not any(page[0][0] for page in pictures if page)
 
 
 def test_the_object_figure_marks_what_is_new_inside_its_parent(site):

@@ -171,19 +171,17 @@ def test_the_theme_holds_on_other_pages_and_on_one_that_back_brings_out_of_its_c
         return reader.find("body").value_of_css_property("background-color")
 
     def follow(page):
-        reader.find(f'.sidebar [href="{page}"]').click()
-        reader.until(
-            lambda: reader.run("return document.readyState + location.href").startswith(
-                f"complete{root}{page}"
-            )
-        )
+        # The driver's own click would keep the page that it leaves out of the cache.
+        reader.run("arguments[0].click()", reader.find(f'.sidebar [href="{page}"]'))
+        state = "return document.readyState + location.href"
+        reader.until(lambda: reader.run(state) == f"complete{root}{page}")
 
     with served(site) as address:
         root = address if scheme == "http" else f"{site.as_uri()}/"
         reader.open("index.html")
         reader.driver.get(f"{root}preface.html")
         light = background()
-        reader.run("window.kept = true")
+        reader.run("document.body.id = 'kept'")
         follow("glossary.html")
         reader.find(".theme").click()
         dark = background()
@@ -192,7 +190,7 @@ def test_the_theme_holds_on_other_pages_and_on_one_that_back_brings_out_of_its_c
         assert background() == dark
         reader.run("history.back()")
         reader.until(lambda: "preface" in reader.driver.current_url and background() == dark)
-        assert reader.run("return window.kept") or scheme == "file"
+        assert reader.all("#kept"), "the page was loaded again"
         follow("api.html")
         assert background() == dark
         reader.find(".theme").click()
@@ -280,10 +278,11 @@ def test_context_expands_to_both_scripts_with_a_column_of_numbers_for_each(reade
     step = next(step for step in steps[1:] if step.before["main.py"] != step.after["main.py"])
     file = f'{patch_of(step)} [data-path="main.py"]'
     assert holds_both_versions(reader, file, step.before, step.after)
-    row = reader.find(f"{file} span[data-n]")
+    row = reader.all(f"{file} span[data-n]")[-1]
     script = "return ['::before', '::after'].map((part) => getComputedStyle(arguments[0], part))"
     old, new = reader.run(f"{script}.map((style) => [style.content, style.left])", row)
-    assert "data-o" in old[0] and "data-n" in new[0] and old[1] != new[1]
+    assert old[0] == f'"{row.get_attribute("data-o")}"' and row.get_attribute("data-n") in new[0]
+    assert old[1] != new[1]
 
 
 def test_a_reload_keeps_open_what_was_open_and_a_new_visit_does_not(reader):
@@ -378,6 +377,12 @@ def test_the_address_and_the_choice_of_a_comparison_follow_each_other(reader, bo
             "document.querySelector('.gap').click()",
             ".hunk + pre + pre",
         ),
+        (
+            CHAPTER,
+            "03_compute_buffer/downloads.js",
+            "document.querySelector('.tools [download]').click()",
+            ".downloaded",
+        ),
         (CHAPTER, "search-index.js", "SEARCH", "#search-results a"),
         (CHAPTER, "static/vendor/minisearch/minisearch.js", "SEARCH", "#search-results a"),
     ],
@@ -394,12 +399,12 @@ def test_data_that_fails_to_load_is_named_and_can_be_tried_again(
     if page != CHAPTER:
         reader.find(result)
     reader.press("/", "fence") if action == "SEARCH" else reader.run(action)
-    again = reader.find(".retry, .gap.failed")
-    assert f"{file} could not be loaded" in reader.find(":has(> .retry), .gap.failed").text
+    again = reader.find(".retry, .failed")
+    assert f"{file} could not be loaded" in reader.find(":has(> .retry), .failed").text
     assert not reader.all(result)
     shutil.copyfile(site / file, path)
     again.click()
-    assert reader.find(result) and not reader.all(".retry, .gap.failed")
+    assert reader.find(result) and not reader.all(".retry, .failed")
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from vksteps.site.search import WORDS
 
 # Put each query into the box, and give the addresses of its first three results.
 SEARCH = """const [queries, done] = arguments;
-const box = document.querySelector(".search input"), root = new URL(vksteps.root, location).href;
+const box = document.querySelector(".search input"), root = new URL(".", location).href;
 (async () => {
     const found = [];
     for (const query of queries) {
@@ -35,15 +35,19 @@ MISTAKES = [
     ("create_bufer()", "NameError", "if-nameerror"),
     ("  print()", "IndentationError", "if-indentationerror"),
     ("vk.vkCreateBufer", "AttributeError", "if-module-vulkan-has-no-attribute"),
-    ("vk.VkBufferCreateInfo(sise=4)", "TypeError", "if--got-an-unexpected-keyword"),
-    ("vk.VkBufferCreateInfo(size=8 / 2)", "TypeError", "if--takes--not"),
+    ("vk.VkBufferCreateInfo(sise=4)", "TypeError", "if-got-an-unexpected-keyword"),
+    ("vk.VkBufferCreateInfo(size=8 / 2)", "TypeError", "if-takes--not"),
     ("stack.callback(print())", "TypeError", "if-nonetype-object"),
-    ("vk.vkGetDeviceProcAddr(gpu.device, 'vkCreateSwapchainKHR')", "Procedure", "if-procedure"),
+    (
+        "vk.vkGetDeviceProcAddr(gpu.device, 'vkCreateSwapchainKHR')",
+        "vulkan.Procedure",
+        "if-procedure",
+    ),
     ("create_instance(stack, ['VK_none'])", "vkCreateInstance", "vk_error_extension_not_present"),
     ("choose_device(instance, 'none', lambda _: None)", "No suitable", "no-suitable-device"),
     ("support.compile_shader('none.comp')", "The shader", "the-shader--was-not-found"),
-    ("support.load_picture('none.png')", "Cannot", "cannot-read"),
-    (BUFFER, "Validation:", "if--has-not-been-destroyed"),
+    ("support.load_picture(support.input_file('main.py'), 99)", "Cannot", "cannot-read"),
+    (BUFFER, "Validation:", "if-has-not-been-destroyed"),
 ]
 
 
@@ -130,6 +134,7 @@ def test_a_line_of_code_finds_a_place_that_has_it(missed, site, book):
             for line in map(text_of, re.findall(r"<ins .*", patch)):
                 steps.setdefault(line, []).append(f"{chapter.slug}/index.html#step-{step}$")
     telling = [line for line in steps if len(re.findall(r"\w\w+", line)) >= 4]
+    telling = [line for line in telling if "vkbase" not in line]  # an import finds the module
     assert missed({f"    {line}": "|".join(steps[line]) for line in some(telling, 150)}) == {}
 
 

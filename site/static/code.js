@@ -126,7 +126,24 @@
   };
   vksteps.enliven(document.querySelector("main"));
 
+  // From a page that is a file, a browser would show the patch rather than save it.
+  async function download(link) {
+    const patch = link.closest(".patch");
+    const texts = await vksteps.load(`${patch.dataset.chapter}/downloads.js`).catch((error) => {
+      link.textContent = `${error.message} Try again`;
+    });
+    link.classList.toggle("failed", !texts);
+    if (!texts) return;
+    const href = URL.createObjectURL(new Blob([texts[link.download]], { type: "application/octet-stream" }));
+    element("a", { href, download: link.download }).click();
+    link.textContent = "Download";
+    patch.classList.add("downloaded");
+  }
+
   for (const link of document.querySelectorAll(".tools [download]")) {
-    link.addEventListener("click", () => link.closest(".patch").classList.add("downloaded"));
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      download(link);
+    });
   }
 }

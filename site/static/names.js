@@ -1,9 +1,9 @@
-// A name that is wider than a phone breaks between its words, and not within one.
+// A name or an expression that is wider than a phone breaks between its words, and not within one.
 "use strict";
 {
   const { element } = vksteps;
-  const LONG = /(\w{20,})/;
-  const BETWEEN_WORDS = /(?<=_)|(?<=[a-z])(?=[A-Z])/;
+  const LONG = /([\w.,:=/()[\]]{20,})/;
+  const BETWEEN_WORDS = /(?<=[_.=/([])|(?<=[a-z])(?=[A-Z])/;
   const breakable = (name) => element("span", { className: "name" },
     ...name.split(BETWEEN_WORDS).flatMap((word) => [element("wbr"), word]).slice(1));
 

@@ -47,8 +47,12 @@ vksteps.Finder = (() => {
     }
 
     // A name such as vkCreateFence is found as a whole, and by each of its words.
+    // A word keeps its -ing or -ed too, for a typo there would hide the stem.
     termsOf(word) {
-      if (!this.#terms.has(word)) this.#terms.set(word, stemsOf([word, ...word.split(WITHIN_NAME)].join(" ")));
+      if (!this.#terms.has(word)) {
+        const inflected = /(ing|ed)$/.test(word) ? [word.toLowerCase()] : [];
+        this.#terms.set(word, [...stemsOf([word, ...word.split(WITHIN_NAME)].join(" ")), ...inflected]);
+      }
       return this.#terms.get(word);
     }
 
@@ -61,6 +65,7 @@ vksteps.Finder = (() => {
       const best = Math.max(...hits.filter((hit) => !this.entries[hit.id].meant).map(weight));
       const found = hits.flatMap((hit) => {
         const entry = this.entries[hit.id];
+        hit.terms.push(...hit.terms.map(stem));
         if (entry.meant) return isOwnWords ? [] : this.#inOtherWords(entry, hit, query);
         const score = weight(hit) / best + fitOfTitle(entry, hit, query) + fitOfPhrase(entry, query);
         return { entry, score, terms: hit.terms, isWhole: score > 2 || hit.queryTerms.length === query.stems.length };
@@ -77,7 +82,8 @@ vksteps.Finder = (() => {
 
     // A word that the book has is taken as it is. Any other may be unfinished, or mistyped.
     #lookUp(term, isLast) {
-      if (this.#known.has(term)) return { queries: [term], prefix: isLast && term.startsWith("vk") };
+      const isName = term.startsWith("vk"); // in a line of code, it says more than the reader's own names
+      if (this.#known.has(term)) return { queries: [term], prefix: isLast && isName, boostTerm: () => (isName ? 3 : 1) };
       const swaps = [...term].map((_, at) => term.slice(0, at) + (term[at + 1] ?? "") + term[at] + term.slice(at + 2));
       const swapped = swaps.map(stem).find((each) => each.length > 3 && this.#known.has(each));
       const slips = /\d/.test(term) || term.length < 4 ? 0 : term.length < 8 ? 1 : 2;
@@ -103,7 +109,8 @@ vksteps.Finder = (() => {
       const overlap = (shared / stems.length) * Math.min(shared / query.stems.length, 1);
       const pieces = entry.kind === "Help" || title.includes("…") ? title.split("…").map(flat) : [];
       const quoted = pieces.every((piece) => !piece.trim() || query.flat.includes(piece)) ? pieces.join("").length : 0;
-      return Math.max(overlap ** 2 * (WEIGHTS[entry.kind] ? 2.7 : 3), 2.5 * quoted / (quoted + 12));
+      const inOrder = query.flat === flat(title) ? 0.1 : 0;
+      return inOrder + Math.max(overlap ** 2 * (WEIGHTS[entry.kind] ? 2.7 : 3), 2.5 * quoted / (quoted + 12));
     });
     return Math.max(...fits);
   }

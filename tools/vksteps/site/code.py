@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import dataclass
+import posixpath
 
 from markupsafe import Markup
 from vksteps.book import SCRIPT, Chapter, Files, Program
@@ -43,11 +44,13 @@ class ChapterCode:
 
 def render_code(templates: Templates, chapter: Chapter) -> ChapterCode:
     steps = derive_steps(chapter)
-    files = {_patch_url(step): mail(step).encode() for step in steps}
-    files |= data_script(f"{chapter.slug}/code.js", _coloured_steps(templates, steps))
     patches = diff_files(chapter.start, chapter.files)
     diff_url = f"{chapter.slug}/{chapter.slug}.diff"
-    files[diff_url] = unified(patches).encode()
+    downloads = {_patch_url(step): mail(step) for step in steps} | {diff_url: unified(patches)}
+    files = {url: text.encode() for url, text in downloads.items()}
+    by_name = {posixpath.basename(url): text for url, text in downloads.items()}
+    files |= data_script(f"{chapter.slug}/downloads.js", by_name)
+    files |= data_script(f"{chapter.slug}/code.js", _coloured_steps(templates, steps))
     whole_diff = templates.blocks.patch(
         patches, chapter.title, chapter.slug, step=len(steps), download=diff_url
     )

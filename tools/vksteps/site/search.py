@@ -28,9 +28,9 @@ _TROUBLE = re.compile(
 _ANSWER = re.compile(
     r'<li id="(answer-\d+)"><p class="asked">(.*?)</p>(.*?)(?=<li id="answer-|</section>)', re.S
 )
-_REPEATED = re.compile(  # the steps have entries of their own
+_REPEATED = re.compile(  # the steps, and old lines of output or code, have other entries
     r'<figure class="patch wide" data-chapter.*?</figure>|<span class="seen">.*?</span>'
-    r"|<del .*?</del>",
+    r"|<(del|span) data-o=.*?\n</\1>",
     re.DOTALL,
 )
 _NOT_PROSE = re.compile(
@@ -108,7 +108,7 @@ def _step_entries(chapter: BuiltChapter) -> Iterator[Entry]:
     page = chapter.page
     for step in chapter.code.steps:
         place, url = f"{page.title}, step {step.number}", f"{page.url}#step-{step.number}"
-        names = sorted(step.introduced - {"main"})
+        names = [f"{page.name} step {step.number}", *sorted(step.introduced - {"main"})]
         yield Entry("Step", step.title, place, url, "", _squeezed("\n".join(step.added)), names)
 
 

@@ -6,9 +6,9 @@ import re
 from markupsafe import Markup, escape
 from vksteps.site.glossary import URL, Term
 
-# What is no running text. Of the alternatives that start at one place, the first wins.
+# What is no running text. Of figures, only those of the class `figure` have an author's caption.
 _NO_PROSE = re.compile(
-    r'(<figure class="(?:patch|run|objects).*?</figure>|<p class="(?:box-title|kicker).*?</p>'
+    r'(<figure class="(?!figure).*?</figure>|<p class="(?:box-title|kicker).*?</p>'
     r"|<(a|code|pre|svg|h[1-6]|th|summary)\b.*?</\2>|<!--(web[:\w]*)-->.*?<!--/\3-->|<[^>]*>)",
     re.DOTALL,
 )
