@@ -422,3 +422,9 @@ def test_git_applies_patches_to_files_that_end_without_a_newline(tmp_path):
     subprocess.run(["git", "apply"], input=mail(step).encode(), cwd=tmp_path, check=True)
     shaders = {f"shaders/{p.name}": p.read_text("utf-8") for p in tmp_path.glob("shaders/*")}
     assert {"main.py": ONE, **shaders} == new
+
+
+def test_a_step_is_the_same_in_every_process(vksteps):
+    """Or a page's download might not follow on the step that `vksteps diff` gives."""
+    runs = [vksteps("diff", "01", "--step", 1, env={"PYTHONHASHSEED": seed}) for seed in "1234"]
+    assert len({run.stdout for run in runs}) == 1 and runs[0].returncode == 0

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from vksteps.book import SCRIPT, BookError, Chapter, Files, Program
 from vksteps.steps.blocks import read_blocks
 from vksteps.steps.claims import Claims
-from vksteps.steps.imports import FORMAT, PRUNE_IMPORTS, Imports, on_offer, ruff
+from vksteps.steps.imports import FORMAT, PRUNE_IMPORTS, SORT_IMPORTS, Imports, on_offer, ruff
 from vksteps.steps.merge import merge
 from vksteps.steps.render import script_at, shaders_at
 from vksteps.steps.syntax import statements_of
@@ -53,6 +53,7 @@ def derive_steps(chapter: Chapter) -> list[Step]:
         for change in block.for_now:
             versions[name] = change.apply(versions[name], block.number)
     scripts = ruff(PRUNE_IMPORTS, {name: files[SCRIPT] for name, files in versions.items()})
+    scripts = ruff(SORT_IMPORTS, scripts)  # only now, or a group that goes leaves its blank line
     unfinished = [files | {SCRIPT: scripts[name]} for name, files in versions.items()]
 
     steps = []

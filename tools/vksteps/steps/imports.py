@@ -12,7 +12,7 @@ from vksteps.steps.syntax import Statement, parse
 
 FORMAT = "format"
 SORT_IMPORTS = "check --fix-only --select I001"
-PRUNE_IMPORTS = "check --fix-only --select I001,F401"
+PRUNE_IMPORTS = "check --fix-only --select F401"
 STYLE = (  # as pyproject.toml has it, which a wheel does not carry
     "line-length = 100",
     "lint.isort.force-sort-within-sections = true",
