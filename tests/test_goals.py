@@ -48,8 +48,11 @@ WRONG = {
 
 @each_chapter
 def test_a_program_in_another_style_is_complete(judge, chapter):
-    """`python tests/mutants` tries all of these programs."""
-    assert judge(chapter.slug).complete
+    """`python tests/mutants` tries the others too."""
+    program = min(Path(__file__).parent.glob(f"programs/{chapter.slug[:2]}_*"))
+    paths = (path for path in program.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    files = {path.relative_to(program).as_posix(): path.read_text("utf-8") for path in paths}
+    assert judge(chapter.slug, files=files).complete
 
 
 @each_chapter

@@ -106,6 +106,11 @@ def test_a_script_as_people_save_it_passes_and_is_left_untouched(book, folder, j
     assert snapshot(folder) == before
 
 
+def test_an_option_that_only_argparse_knows_of_is_tried(judge):
+    hidden = ('"--count"', '"--" + "count"')
+    assert "--count 63`" in judge("03", hidden, ("math.ceil(count / 64)", "count // 64")).text
+
+
 def test_what_was_not_tried_is_named(judge, monkeypatch):
     fixed = [("args = parse_arguments()", "args = argparse.Namespace(device='', count=70)")]
     fixed += [('"--count"', '"-n"')]
@@ -191,7 +196,7 @@ MISTAKES = {
             NO_SELF_CHECK,
         ],
         "vkCmdDispatch(",
-        ["prints first"],
+        ["before the GPU had run"],
     ),
     "the wrong usage": (
         "03",
@@ -271,6 +276,32 @@ MISTAKES = {
         [("TOPOLOGY_TRIANGLE_STRIP", "TOPOLOGY_TRIANGLE_LIST")],
         "vkCreateGraphicsPipelines(",
         ["topology: it is VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST here, and VK_PRIMITIVE_TOP"],
+    ),
+    "pixels that are not stored": (
+        "05",
+        [("STORE_OP_STORE", "STORE_OP_DONT_CARE")],
+        "vkCmdBeginRendering(",
+        ["gives up the image's pixels"],
+    ),
+    "a layout that keeps nothing": (
+        "04",
+        [
+            (
+                "brightness, COMPUTE_WRITE, COMPUTE_READ",
+                "brightness, Use(COMPUTE_WRITE.stage, COMPUTE_WRITE.access), COMPUTE_READ",
+            )
+        ],
+        "pImageMemoryBarriers=[barrier]",
+        ["Change oldLayout"],
+    ),
+    "a check of its own that fails": (
+        "03",
+        [
+            (SQUARE, "* values[i]", "* 1"),
+            ('raise Failure(f"{wrong', 'raise AssertionError(f"{wrong'),
+        ],
+        "vkCmdDispatch(",
+        ["given 2, and left 2"],
     ),
     "a flipped shader": (
         "05",

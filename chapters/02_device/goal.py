@@ -30,6 +30,10 @@ def check(run: Seen) -> None:
         advice = "Take the device that --device names, by its index or by part of its name."
         require(physical == "VkPhysicalDevice#3", advice, "wanted", call)
     elif run.trial.on == SEVERAL:
+        is_able = physical not in ("VkPhysicalDevice#1", "VkPhysicalDevice#2")
+        require(
+            is_able, "Pass over a device that is too old, or cannot compute.", "def find_flaw", call
+        )
         advice = "Of the devices that have Vulkan 1.3 and can compute, take the graphics card."
         require(physical == "VkPhysicalDevice#4", advice, "rank", call)
     is_enabled = chained(call.args["pCreateInfo"], "synchronization2")

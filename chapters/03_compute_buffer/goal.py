@@ -4,6 +4,7 @@ dispatch has invocations. The numbers and the size of a workgroup are yours to c
 """
 
 import math
+import re
 
 import numpy as np
 from vksteps.tutor.goal import CARD, MINIMUM, Lack, Seen, Trial, require
@@ -46,9 +47,10 @@ def check(run: Seen, power: int = 2, plus: int = 0) -> None:
             if run.trial.on == MINIMUM and "No invocation" in reason:
                 advice = "Have each invocation take several numbers, where there are too many."
                 lack = Lack(advice, reason, places, "gl_NumWorkGroups")
-        elif result.is_printed_early:
+        elif _is_shown_unsquared(run.output, inputs[0], result.data or b""):
             advice = "Wait for this dispatch before Python reads the buffer."
-            raise Lack(advice, "Your script prints first, and waits later.", places, "vkWaitForF")
+            reason = "Your script prints what the buffer held before the GPU had run."
+            raise Lack(advice, reason, places, "vkWaitForFences")
         else:
             right += len(result.data or b"") // 4
     if right < max(count, 1):
@@ -63,9 +65,22 @@ def _find_fault(before: bytes, after: bytes, count: int, power: int, plus: int) 
     given, found = given[: count or None], found[: count or None]
     if len(given) > 1 and (given == given[0]).all():
         return f"The buffer holds only {given[0]}s when it is submitted. Was it ever filled?"
-    fault = compare_numbers(found, given**power + plus, given)
-    floats = given.view(np.float32)
-    if fault and (abs(floats[:100]) > 1e-6).any():  # as floats, small integers are all but 0
-        with np.errstate(over="ignore"):
-            return compare_numbers(found.view(np.float32), floats**power + plus, floats) and fault
+    if given.max() >= 2**31:  # they are probably meant to be negative
+        given, found = given.view(np.int32), found.view(np.int32)
+    fault, floats = compare_numbers(found, given**power + plus, given), given.view(np.float32)
+    with np.errstate(all="ignore"):
+        if fault and 1e-6 < np.median(abs(floats[:100])) < 1e18:  # few integers look like that
+            return compare_numbers(found.view(np.float32), floats**power + plus, floats)
     return fault
+
+
+def _is_shown_unsquared(output: str, before: bytes, after: bytes) -> bool:
+    printed = {abs(float(each)) for each in re.findall(r"\d+\.?\d*(?:e[-+]\d+)?", output)}
+
+    def shows(data: bytes) -> bool:
+        views = (abs(np.frombuffer(data[:12], kind).astype(float)) for kind in ("u4", "i4", "f4"))
+        return any(
+            all(np.isclose([*printed], each, 1e-3, 0).any() for each in view) for view in views
+        )
+
+    return len(before) >= 12 and shows(before) and not shows(after)

@@ -16,7 +16,8 @@ def check(run: Seen) -> None:
     require(stars, "Draw the particles from their buffer.", "vkCmdBindVertexBuffers")
     advice = "Draw into an image of floats, and tone-map that in a second draw."
     require(draws[-1] not in stars, advice, "HDR_FORMAT")
-    steps = [run.observed.works[number] for number in stars[-1].uses_results_of]
-    is_moved = any(work.is_dispatch and work.frame == stars[-1].frame for work in steps)
-    require(is_moved, "Move the particles by a dispatch in every frame.", "def add_motion")
+    moved_in = {work.frame for work in run.behind([stars[-1].number]) if work.is_dispatch}
+    advice = "In every frame, have a dispatch move the particles on from where the last left them."
+    is_moved = any(run.observed.works[n].is_dispatch for n in stars[-1].uses_results_of)
+    require(is_moved and len(moved_in) > stars[-1].frame, advice, "def add_motion")
     require_books_picture(run, stars, "stars.vert", is_moving=True)

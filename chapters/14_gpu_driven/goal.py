@@ -9,6 +9,7 @@ from vksteps.tutor.goal import Lack, Seen, require
 from vksteps.tutor.watch.records import Resource
 
 TRIALS = window_trials("--count 1009")
+NON_UNIFORM = 5301  # SPIR-V's capability
 MARGIN = 0.01  # of the buildings that are kept: close calls may go either way
 
 
@@ -19,6 +20,9 @@ def check(run: Seen) -> None:
     require(draw.reading("address"), "Give the shaders their buffers by address.", "DeviceAddress")
     textures = [use for use in draw.reading("descriptor") if not use.resource.is_buffer]
     require(len(textures) > 1, "Put the facades into a table of textures.", "PARTIALLY_BOUND")
+    shaders = [shader for _, shader in draw.pipeline.shaders] if draw.pipeline else []
+    is_marked = any(NON_UNIFORM in shader.capabilities for shader in shaders)
+    require(is_marked, "Mark the choice of texture as nonuniformEXT.", "nonuniformEXT(", draw)
     culls = [work for work in run.behind([draw.number]) if work.is_dispatch]
     require(culls, "Have a dispatch cull the buildings, and count the instances.", "cull.comp")
     kept, expected = count_kept(run), count_kept(run.book())

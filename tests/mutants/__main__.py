@@ -1,4 +1,4 @@
-"""Measure the tutor on seeded mutants of each chapter: python tests/mutants [NN ...]
+"""Measure the tutor on each chapter's right programs and seeded mutants: python tests/mutants [NN]
 
 A mutant that is accepted counts as a miss, unless harmless.toml says why it is not wrong.
 """
@@ -56,8 +56,13 @@ os.environ.update({name: value for name, value in driver.items() if value})
 if args.own_words:
     text.MOST_OWN = -1
 
-book, total = load_book(), Counter()
+book, total, programs = load_book(), Counter(), Counter()
 for chapter in [book.chapter(name) for name in args.chapters] or book.chapters:
+    for program in sorted(Path(__file__).parents[1].glob(f"programs/{chapter.slug[:2]}_*")):
+        verdict = check(chapter, program, patience=args.patience)
+        programs[verdict.complete] += 1
+        if not verdict.complete:
+            print(f"refused: {program.name}\n{verdict.text}")
     mutants = make_mutants(chapter, args.seed, args.count)
     with ThreadPoolExecutor(2) as pool:
         outcomes = list(pool.map(judge, [chapter] * len(mutants), mutants))
@@ -68,9 +73,9 @@ for chapter in [book.chapter(name) for name in args.chapters] or book.chapters:
     counts = Counter(outcome for outcome, _ in outcomes)
     print(f"== {chapter.slug}: {dict(counts)}", flush=True)
     total += counts
+print(f"{programs[True]} of {programs.total()} right programs are accepted.")
 refused = total["placed"] + total["misplaced"]
-print(
-    f"{total.total()} mutants, {total['harmless']} of them harmless. Of the rest, {refused} "
-    f"({refused / (refused + total['missed']):.1%}) are refused, and {total['placed']} of those "
-    f"answers ({total['placed'] / refused:.1%}) name the right line or step."
-)
+wrong = refused + total["missed"]
+print(f"{total.total()} mutants, of which {total['harmless']} are harmless.")
+print(f"Refused: {refused} of {wrong} ({refused / (wrong or 1):.1%}).")
+print(f"At the right line or step: {total['placed']} ({total['placed'] / (refused or 1):.1%}).")

@@ -117,6 +117,9 @@ def _shader_blocks(lines):
 def _changes(line, is_python, chance):
     code = re.sub(r'"[^"]*"', lambda text: "_" * len(text[0]), line)
     code = code.split("#" if is_python else "//")[0]
+    code = re.sub(
+        r"\b(list|dict|tuple|deque)\[.*\]", lambda text: "_" * len(text[0]), code
+    )  # types
     for kind, pattern in ("flag", FLAG), ("index", INDEX), ("operator", OPERATOR):
         for match in re.finditer(pattern, code):
             if new := _other(kind, match[0], chance):

@@ -40,6 +40,14 @@ def run_all(
     return run_cached(programs, cache or CACHE / "runs", env, progress=progress)
 
 
+def conditions() -> str:
+    """While this digest stays the same, so does the run of any program that ran cleanly."""
+    env = drivers.bundled_driver()
+    variables = drivers.changed_environment(env)
+    chosen = variables.get("PYTHONOPTIMIZE"), None if env else variables.get("DISPLAY")
+    return digest(_our_code(), _describe_tools(), drivers.observe(env), chosen)
+
+
 def run_cached(
     programs: Iterable[Program],
     cache: Path,

@@ -10,7 +10,7 @@ from urllib.parse import unquote_to_bytes
 
 from vksteps.book import SCRIPT, Book, BookError, Chapter, Program, fences, read_text
 from vksteps.runs import Run, run_all, trace
-from vksteps.runs.conditions import conditions
+from vksteps.runs.cache import conditions
 from vksteps.runtime.cached import digest
 from vksteps.site.chapter import ChapterPage, programs_of
 from vksteps.site.code import ChapterCode, render_code

@@ -11,6 +11,7 @@ from vksteps.tutor.goal import Seen
 from vksteps.tutor.lessons import step_in
 from vksteps.tutor.names import describe_field
 from vksteps.tutor.watch.commands import plain_name
+from vksteps.tutor.watch.stages import named_stages
 
 Path = tuple[str, ...]
 # Calls that every design has to make, and those whose arguments shape a result.
@@ -55,6 +56,17 @@ def find_next_call(chapter: Chapter, theirs: Seen, book: Seen) -> tuple[int, lis
         return None
     spelt = {plain_name(call): call.name for call in book.calls}
     return missing[0][0], [spelt[name] for number, name in missing if number == missing[0][0]]
+
+
+def find_barrier(chapter: Chapter, book: Seen, source: int, target: int) -> int:
+    """The number of the step that brings the book's last barrier between these stages, or 0."""
+    for call in reversed(book.calls_to("vkCmdPipelineBarrier2")):
+        lists = (each for each in call.args["pDependencyInfo"].values() if isinstance(each, list))
+        for barrier in (barrier for each in lists for barrier in each):
+            masks = named_stages(barrier["srcStageMask"]), named_stages(barrier["dstStageMask"])
+            if min(masks) > 0 and masks[0] & source and masks[1] & target:  # not ALL_COMMANDS
+                return max(step_in(chapter, SCRIPT, line)[0] for line in call.lines[:2])
+    return 0
 
 
 @dataclass

@@ -9,6 +9,7 @@ from vksteps.runs.trace import Call, Places, is_handle
 from vksteps.tutor.goal import Lack, Seen
 
 LAST_LINES = 6
+OWN_CHECKS = ("AssertionError", "RuntimeError")  # as scripts raise them, to give up
 # How Python's faulthandler opens its report.
 FAULTHANDLER = r"^((Fatal Python error|Windows fatal exception): (?P<cause>.*)|Timeout)"
 
@@ -58,10 +59,20 @@ def _messages(seen: Seen) -> Iterator[Lack]:
             yield Lack(
                 advice, f"The validation layer finds it left over. {reason}", made.places, made.name
             )
-        else:
-            yield Lack(
-                f"Mend what the validation layer reports of {call.name}.", reason, places, call.name
+        elif "THREADING" in text or "simultaneously used" in text:
+            advice = (
+                f"Keep other threads out of this {call.name}, by a lock or objects of their own."
             )
+            yield Lack(advice, reason, places, "Lock")
+        elif "in use by" in text and call.name.startswith(("vkDestroy", "vkFree")):
+            waits = [
+                each for each in seen.calls[:index] if "Wait" in each.name or "Submit" in each.name
+            ]
+            advice = f"Wait until the GPU has finished all its work, before {call.name}."
+            yield Lack(advice, reason, waits[-1].places if waits else places, "vkWait")
+        else:
+            advice = f"Mend what the validation layer reports of {call.name}."
+            yield Lack(advice, reason, places, call.name)
 
 
 def _find_leak(seen: Seen, kind: str) -> Call | None:
@@ -79,7 +90,7 @@ def _exceptions(seen: Seen) -> Iterator[Lack]:
             yield Lack(advice, f"{kind}: {text}", places)
         elif kind == "ShaderError":
             yield _shader_error(seen, text, places)
-        else:
+        elif kind not in OWN_CHECKS:
             yield Lack("Mend the error that stops your script here.", f"{kind}: {text}", places)
     for kind, text, places in seen.events("exit"):
         if kind == "ShaderError":
@@ -150,7 +161,7 @@ def _crash(seen: Seen) -> Iterator[Lack]:
 
 
 def explain_exit(seen: Seen) -> Lack:
-    places = next((places for *_, places in seen.events("exit")), ())
+    places = next((places for *_, places in seen.events("exit") + seen.events("exception")), ())
     last = "\n".join(seen.output.strip().splitlines()[-LAST_LINES:])
     reason = f"It ends with exit status {seen.status}. The last that it prints is:\n{last}"
     return Lack("Find out why your script gives up here.", reason, places, is_failure=True)

@@ -38,6 +38,7 @@ class Lack(Exception):
     places: Places = ()
     taught: str = ""  # code of the book's, whose step teaches it
     other: Places = ()  # of something earlier that the reason speaks of
+    stages: tuple[int, int] | None = None  # that a missing barrier would join
     is_unwritten: bool = False  # there is nothing of the kind yet, as opposed to something wrong
     is_picture: bool = False  # it differs from the book's
     is_failure: bool = False  # the run itself went wrong, so its line says more than `taught`

@@ -7,7 +7,7 @@ from vksteps.book import SCRIPT, Chapter
 from vksteps.book.exercises import Exercise
 from vksteps.runs.trace import Places
 from vksteps.steps import Step
-from vksteps.tutor.calls import find_differences, find_next_call
+from vksteps.tutor.calls import find_barrier, find_differences, find_next_call
 from vksteps.tutor.goal import Lack, Seen
 from vksteps.tutor.lessons import step_of_line, step_with, steps_of, versions_of
 from vksteps.tutor.links import page_link
@@ -103,6 +103,8 @@ class Report:
                 state = f"Your script does not yet call {', '.join(names)}."
                 state += f" What the check found lacking: {lack.advice}"
                 return self._go_on(steps_of(self.chapter)[number - 1], state)
+        elif lack.stages and (number := find_barrier(self.chapter, seen.book(), *lack.stages)):
+            step = steps_of(self.chapter)[number - 1]
         elif lack.is_picture:
             differences = find_differences(seen, seen.book())
             if 0 < len(differences) <= MOST_LINES:
@@ -137,7 +139,8 @@ class Report:
         (file, line), *outer = self._own(places)
         lines = [f"{file}, line {line}: {advice}", f"    {self.sources.line(file, line)}".rstrip()]
         lines += [
-            f"  called from {f}, line {n}: {self.sources.line(f, n)}" for f, n in outer[:callers]
+            f"  called from {f}, line {n}: {self.sources.line(f, n)}"
+            for f, n in outer[-callers:][:callers]
         ]
         return "\n".join(filter(None, lines))
 

@@ -7,27 +7,26 @@ from vksteps.book import BookError, Chapter
 from vksteps.runtime.validation import LAYER
 from vksteps.tutor.failures import explain_exit, find_failure
 from vksteps.tutor.goal import MINIMUM, Lack, Seen, require
-from vksteps.tutor.watch.records import MESSAGE, Download
+from vksteps.tutor.watch.records import MESSAGE, Download, Hazard
 import vulkan as vk
 
 Check = Callable[[Seen], str | None]  # raises a Lack, or returns what is wrong
 
 
 def judge(seen: Seen, chapter: Chapter, check: Check) -> Lack | None:
+    if seen.trial.message:
+        return _find_unshown(seen)
+    if failure := find_failure(seen):
+        return failure
+    if chapter.needs and seen.trial.on == MINIMUM and _is_refusal(seen):
+        return None
     try:
-        if seen.trial.message:
-            _require_shown(seen)
-        elif failure := find_failure(seen):
-            return failure
-        elif not (chapter.needs and seen.trial.on == MINIMUM and _is_refusal(seen)):
-            _judge_finished(seen, check)
+        _judge_finished(seen, check)
     except Lack as lack:
-        # A script's own check may have failed for this very reason; an earlier exit says more.
-        is_cause = seen.observed.downloads and not lack.is_unwritten
-        return (
-            explain_exit(seen) if seen.status and not is_cause and not seen.trial.message else lack
-        )
-    return None
+        # If the script gave up with its results in hand, its own check has probably found this.
+        if not seen.status or (seen.observed.downloads and not lack.is_unwritten):
+            return lack
+    return explain_exit(seen) if seen.status else None
 
 
 def _is_refusal(seen: Seen) -> bool:
@@ -45,8 +44,8 @@ def _judge_finished(seen: Seen, check: Check) -> None:
     if lost := seen.observed.lost_at:
         reason = "The check cannot follow it, and so cannot tell whether your script is right."
         raise Lack(f"Do this {lost.name} as the book does.", reason, lost.places, lost.name)
-    for each in seen.observed.hazards[:1]:
-        raise Lack(each.advice, each.reason, each.places, each.taught, each.other)
+    # The CPU driver runs one command at a time, so no missing barrier explains a wrong result.
+    _require_none([each for each in seen.observed.hazards if not each.stages])
     _require_coherence(seen)
     try:
         if complaint := check(seen):
@@ -54,12 +53,18 @@ def _judge_finished(seen: Seen, check: Check) -> None:
     except (LookupError, ValueError, TypeError, StopIteration):  # a check takes much for granted
         advice = "Make your script do all that the finished chapter does."
         raise Lack(advice, is_unwritten=True) from None
+    _require_none(seen.observed.hazards)
     _require_host_barriers(seen)
     if seen.status:
-        raise explain_exit(seen)
+        return
     instance = seen.calls_to("vkCreateInstance")[0]
     advice = "Destroy the instance at the end. Only then can validation find what is left over."
     require(seen.calls_to("vkDestroyInstance"), advice, "vkDestroyInstance", instance)
+
+
+def _require_none(hazards: list[Hazard]) -> None:
+    for each in hazards:
+        raise Lack(each.advice, each.reason, each.places, each.taught, each.other, each.stages)
 
 
 def _require_validation(seen: Seen) -> None:
@@ -80,28 +85,30 @@ def _require_validation(seen: Seen) -> None:
     require(hears_errors, advice, "messageSeverity", messengers[0])
 
 
-def _require_shown(seen: Seen) -> None:
-    if MESSAGE not in seen.output:
-        places = seen.calls_to("vkCreateDebugUtilsMessenger")[0].places
-        errors = [event for event in seen.events("exception") if event[2]]
-        kind, text, places = errors[0] if errors else ("", "", places)
-        reason = f"The check sent it one, and got {f'{kind}: {text}' if kind else 'no sign of it'}."
-        raise Lack("Have your messenger's callback show each message.", reason, places, "pMessage")
+def _find_unshown(seen: Seen) -> Lack | None:
+    if MESSAGE in seen.output:
+        return None
+    places, answer = seen.calls_to("vkCreateDebugUtilsMessenger")[0].places, "no sign of it"
+    for kind, text, where in seen.events("exception")[:1]:
+        places, answer = where or places, f"{kind}: {text}"
+    reason = f"The check sent it one, and got {answer}."
+    return Lack("Have your messenger's callback show each message.", reason, places, "pMessage")
 
 
 def _require_coherence(seen: Seen) -> None:
-    given = [a for work in seen.observed.works for a in work.accesses if a.data]
-    taken = [each.access for each in seen.observed.downloads if not each.is_used_by_gpu]
-    for accesses, cure in (given, "vkFlushMapped"), (taken, "vkInvalidateMapped"):
+    is_flushed = seen.calls_to("vkFlushMappedMemoryRanges")
+    given = [a for work in seen.observed.works for a in work.accesses if a.data and not is_flushed]
+    taken = [
+        d.access for d in seen.observed.downloads if not d.is_used_by_gpu and not d.is_invalidated
+    ]
+    for accesses, cure in (
+        (given, "flush it before the submit"),
+        (taken, "invalidate it after the wait"),
+    ):
         for memory in filter(None, (each.resource.memory for each in accesses)):
-            if not memory.flags & vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT and not seen.calls_to(
-                cure
-            ):
-                reason = (
-                    "This memory is not coherent, so Python and the GPU each see their own copy "
-                    f"unless you call {cure}MemoryRanges."
-                )
-                advice = "Choose a memory type that is host-coherent."
+            if not memory.flags & vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT:
+                advice = f"Choose memory that is host-coherent, or {cure}."
+                reason = "With this memory type, Python and the GPU may each see their own copy."
                 raise Lack(advice, reason, memory.made.places, "HOST_COHERENT_BIT")
 
 

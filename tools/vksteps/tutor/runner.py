@@ -17,7 +17,7 @@ from vksteps.runtime.cached import digest_file
 from vksteps.tutor.folders import copy_folder
 from vksteps.tutor.goal import Seen, Trial
 from vksteps.tutor.sources import Sources
-from vksteps.tutor.watch.records import MESSAGE_VARIABLE
+from vksteps.tutor.watch.records import MESSAGE_VARIABLE, WITHHELD_VARIABLE
 
 MOST_CACHED = 200
 BOOK_PATIENCE = 120  # seconds: a short --patience is not meant for the book's scripts
@@ -39,12 +39,17 @@ class Runner(ExitStack):
         self.chapter, self.book, self.sources = chapter, book, sources
         self.device, self.patience = device, patience
         self.options = {name for name in chapter.options if sources.mentions(name)}
-        self.untaken: set[str] = set()  # options that a trial had to leave out
+        self.tried: set[str] = set()  # every word of the trials
         scratch = TemporaryDirectory(prefix="vksteps-", ignore_cleanup_errors=True)
         self.scratch = Path(self.enter_context(scratch))
         self.pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_AT_ONCE))
         self.callback(self.pool.shutdown, cancel_futures=True)
         self.callback(_show, "")
+
+    @property
+    def untaken(self) -> set[str]:
+        """The options that trials had to leave out."""
+        return self.tried & {*self.chapter.options} - self.options
 
     def run_all(self, trials: Sequence[Trial]) -> Iterator[Seen]:
         """In order, though later ones run meanwhile."""
@@ -62,21 +67,26 @@ class Runner(ExitStack):
     def run(self, trial: Trial) -> Seen:
         args = self._choose_args(trial)
         seen = self._run_copy(trial, args)
+        if known := _hear_options(seen):
+            self.options |= known
+            return self.run(trial)
         if args and seen.status and not seen.calls:  # it may only speak of an option
             plain = self._run_copy(trial, ())
-            if plain.calls:
-                self.untaken |= self.options & {*args}
-                return plain
+            known = _hear_options(plain)
+            if (known or plain.calls) and (refused := {*self.chapter.options} & {*args} - known):
+                self.options -= refused
+                return self.run(trial)
         return seen
 
+    def _words(self, trial: Trial) -> list[str]:
+        device = ["--device", self.device] if self.device and not trial.on else []
+        return [*str(trial.args).split(), *device]
+
     def _choose_args(self, trial: Trial) -> tuple[str, ...]:
-        words = str(trial.args).split()
-        if self.device and not trial.on:
-            words += ["--device", self.device]
+        self.tried |= {*(words := self._words(trial))}
         args, is_taken = [], False
         for word in words:
-            if word.startswith("--") and not (is_taken := word in self.options):
-                self.untaken |= {word} & {*self.chapter.options}
+            is_taken = word in self.options if word.startswith("--") else is_taken
             if is_taken:
                 args.append(str(trial.file) if word == "FILE" else word)
         return tuple(args)
@@ -86,7 +96,9 @@ class Runner(ExitStack):
         copy_folder(script.parent, folder / "work")
         if not (folder / "work" / "vkbase").exists():  # then `vksteps run` lends it the book's too
             write_files(folder / "work", self.chapter.library)
+        withheld = {*self.chapter.options} & {*self._words(trial)} - {*args}
         env = _VALIDATING | {MESSAGE_VARIABLE: "1" if trial.message else None}
+        env[WITHHELD_VARIABLE] = " ".join(withheld)
         if not trial.layer:
             env |= {"VK_LOADER_LAYERS_DISABLE": "*validation"}
         run = run_script(
@@ -120,6 +132,11 @@ class Runner(ExitStack):
                 f"yours with. `vksteps doctor` may help. It says:\n{last}"
             )
         return self._as_seen(run, trial)
+
+
+def _hear_options(seen: Seen) -> set[str]:
+    """Those that were withheld from the script, though its parser knows them."""
+    return {option for known in seen.events("options") for option in known}
 
 
 def _show(text: str) -> None:

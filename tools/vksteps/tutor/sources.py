@@ -58,7 +58,7 @@ class Sources:
                     self._read(path / "__init__.py")
 
     def mentions(self, option: str) -> bool:
-        """Whether it is a string of its own, as any way of parsing arguments needs it to be."""
+        """Whether it is a string of its own, as most ways of parsing arguments have it."""
         return option in self.strings
 
     def line(self, name: str, number: int) -> str:

@@ -50,7 +50,8 @@ def _public_name(device: str) -> str:
 
 
 def _describe_device(device: str) -> str:
-    return DESCRIPTIONS.get(_public_name(device), "a machine with several devices")
+    text = DESCRIPTIONS.get(_public_name(device), "a machine with several devices")
+    return f"{text} (but for workgroups of 256)" if device == MINIMUM else text
 
 
 def describe_trial(seen: Seen, lack: Lack, works_here: bool) -> str:

@@ -1,6 +1,6 @@
 """Heaps that fill up, memory that starts dirty or is not coherent, and coarse alignments."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from vksteps.binding.library import ffi, lib
@@ -24,6 +24,8 @@ class Allocation:
 
 
 class Memory(Driver):
+    report: Callable[[str], None] = staticmethod(report_problem)
+
     def __init__(self, device: Device) -> None:
         super().__init__(device)
         self.allocations: dict[C, Allocation] = {}
@@ -137,7 +139,7 @@ class Memory(Driver):
         bound = self.allocations[memory].bound
         others = bound.get("Image" if kind == "Buffer" else "Buffer", {})
         if any(first <= end and start <= last for start, end in others.values()):
-            report_problem(f"A buffer and an image share a page of bufferImageGranularity, {page}")
+            self.report(f"A buffer and an image share a page of bufferImageGranularity, {page}")
         self.homes[handle] = bound.setdefault(kind, {})
         self.homes[handle][handle] = first, last
 

@@ -34,11 +34,15 @@ def note_crashes(folder: Path, timeout: float) -> None:
         msvcrt.SetErrorMode(msvcrt.SEM_NOGPFAULTERRORBOX | msvcrt.SEM_FAILCRITICALERRORS)
 
 
-def simulate(names: str | None) -> None:
+def simulate(names: str | None, recorder: Recorder | None = None) -> None:
     if names:
         from vksteps.runs.simulated import devices, loader
 
-        loader.install([loader.Simulator(devices.DEVICES[name]) for name in names.split(",")])
+        simulators = [loader.Simulator(devices.DEVICES[name]) for name in names.split(",")]
+        if recorder:
+            for each in simulators:
+                each.report = recorder.report
+        loader.install(simulators)
 
 
 def record(settings: dict[str, Any], script: str, window: Window) -> Recorder:
@@ -57,7 +61,7 @@ def record(settings: dict[str, Any], script: str, window: Window) -> Recorder:
             window.on_import.append(User(window).take_over)
         if probe["watcher"]:
             import_module(probe["watcher"]).install(recorder)
-    simulate(device)
+    simulate(device, recorder)
     if prelude:
         runpy.run_path(prelude, run_name="__prelude__")
     recorder.install()  # last, so that it sees the script's calls as they are and none of ours

@@ -43,6 +43,11 @@ class Recorder:
         wrap_all(self.wrap)
         self._listen_to_validation()
 
+    def report(self, text: str) -> None:
+        """A problem that we have found ourselves goes the way of the layer's."""
+        if self.listener:
+            send_message(self.listener, text)
+
     def trace_surfaces(self, glfw: Any) -> None:
         glfw.create_window_surface = self.wrap(
             "glfwCreateWindowSurface", glfw.create_window_surface

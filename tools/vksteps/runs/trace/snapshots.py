@@ -15,7 +15,7 @@ import threading
 from typing import Any
 
 from vksteps.runs.trace.hooks import Function, intercept, raw
-from vksteps.runs.trace.recorder import Recorder, send_message
+from vksteps.runs.trace.recorder import Recorder
 from vksteps.runs.trace.window import Window
 import vulkan as vk
 
@@ -93,7 +93,7 @@ class Snapshots:
         image = args.get("srcImage") or getattr(last, "srcImage", None)
         for swapchain, (*_, asked) in self.swapchains.items():
             if not asked and image in self.images.get(swapchain, ()):
-                self._report("srcImage's swapchain lacks VK_IMAGE_USAGE_TRANSFER_SRC_BIT.")
+                self.recorder.report("srcImage's swapchain lacks VK_IMAGE_USAGE_TRANSFER_SRC_BIT.")
 
     def _present(self, present: Function, args: Arguments) -> None:
         number, copy = self.window.frames + 1, None
@@ -136,13 +136,9 @@ class Snapshots:
         for name in self.command_buffers:
             if name in message:
                 complaint = message.partition(name)[2].splitlines()[0]
-                self._report(f"vkQueuePresentKHR(): the present{complaint}")
+                self.recorder.report(f"vkQueuePresentKHR(): the present{complaint}")
                 return False
         return None
-
-    def _report(self, text: str) -> None:
-        if self.recorder.listener:
-            send_message(self.recorder.listener, text)
 
     def _copy(
         self, queue: Any, family: int, semaphores: Any, image: Any, format: int, size: Size

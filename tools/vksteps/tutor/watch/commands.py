@@ -12,6 +12,7 @@ from vksteps.tutor.watch.stages import access, stage
 import vulkan as vk
 
 MOST_PUSHED = 4096  # bytes; no device takes more
+_DROP = vk.VK_ATTACHMENT_STORE_OP_DONT_CARE
 _DESCRIPTOR_READS = {
     vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER: "UNIFORM_READ",
     vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC: "UNIFORM_READ",
@@ -25,6 +26,18 @@ _DESCRIPTOR_READS = {
 class Barrier:
     fields: Info  # as a VkMemoryBarrier2 has them, and perhaps the queue families
     part: Part | None = None  # all memory
+
+
+@dataclass
+class Discard:
+    """An image's contents are given up, though the CPU driver happens to keep them."""
+
+    part: Part
+    call: Call
+    field: str  # which says so
+
+
+Step = Work | list[Barrier] | Discard
 
 
 def plain_name(call: Call) -> str:
@@ -43,9 +56,9 @@ class Player:
         self.vertices: dict[int, Part] = {}
         self.indices: Part | None = None
         self.attachments: list[Part] = []
-        self.after_pass: list[Barrier] = []
+        self.after_pass: list[Step] = []
 
-    def play(self, commands: str) -> Iterator[Work | list[Barrier]]:
+    def play(self, commands: str) -> Iterator[Step]:
         for call in self.recordings[commands]:
             if method := getattr(self, plain_name(call), None):
                 # A second form has its arguments in one struct.
@@ -54,7 +67,7 @@ class Player:
                 )
                 yield from method(call, call.args | next(packed, {})) or ()
 
-    def vkCmdExecuteCommands(self, call: Call, args: Info) -> Iterator[Work | list[Barrier]]:
+    def vkCmdExecuteCommands(self, call: Call, args: Info) -> Iterator[Step]:
         for commands in args["pCommandBuffers"]:
             yield from self.play(commands)
 
@@ -84,7 +97,7 @@ class Player:
     def vkCmdBindIndexBuffer(self, call: Call, args: Info) -> None:
         self.indices = self.objects.part(args["buffer"], args["offset"])
 
-    def vkCmdPipelineBarrier(self, call: Call, args: Info) -> Iterator[list[Barrier]]:
+    def vkCmdPipelineBarrier(self, call: Call, args: Info) -> Iterator[Step]:
         barriers = []
         for info in args.get("pDependencyInfos") or [args]:
             stages = {key: info[key] for key in ("srcStageMask", "dstStageMask") if key in info}
@@ -95,9 +108,10 @@ class Player:
                 barriers.append(Barrier(stages | each, part))
             for each in info["pImageMemoryBarriers"] or []:
                 first, count = map(each["subresourceRange"].get, ("baseMipLevel", "levelCount"))
-                barriers.append(
-                    Barrier(stages | each, self.objects.levels(each["image"], first, count))
-                )
+                part = self.objects.levels(each["image"], first, count)
+                barriers.append(Barrier(stages | each, part))
+                if each["oldLayout"] == vk.VK_IMAGE_LAYOUT_UNDEFINED:
+                    yield Discard(part, call, "oldLayout")
         yield barriers
 
     vkCmdWaitEvents = vkCmdPipelineBarrier
@@ -106,19 +120,29 @@ class Player:
         given = [*args["pColorAttachments"], args["pDepthAttachment"]]
         views = [e[key] for e in given if e for key in ("imageView", "resolveImageView")]
         self.attachments = [self.objects.views[view] for view in views if view]
+        unstored = (e["imageView"] for e in given if e and e["imageView"] and e["storeOp"] == _DROP)
+        self.after_pass = [Discard(self.objects.views[view], call, "storeOp") for view in unstored]
         yield Work(call, self._attached(is_exact=not any(e and not e["loadOp"] for e in given)))
 
-    def vkCmdBeginRenderPass(self, call: Call, args: Info) -> Iterator[Work | list[Barrier]]:
+    def vkCmdBeginRenderPass(self, call: Call, args: Info) -> Iterator[Step]:
         begin, infos = args["pRenderPassBegin"], self.objects.infos
         views = infos[begin["framebuffer"]]["pAttachments"] or chained(begin, "pAttachments")
         self.attachments = [self.objects.views[view] for view in views]
         dependencies, outside = infos[begin["renderPass"]]["pDependencies"], 2**32 - 1
-        self.after_pass = [Barrier(each) for each in dependencies if each["dstSubpass"] == outside]
+        described = zip(self.attachments, infos[begin["renderPass"]]["pAttachments"], strict=True)
+        self.after_pass = [
+            Discard(p, call, "storeOp") for p, e in described if e["storeOp"] == _DROP
+        ]
+        self.after_pass += [
+            [Barrier(each) for each in dependencies if each["dstSubpass"] == outside]
+        ]
         yield [Barrier(each) for each in dependencies if each["srcSubpass"] == outside]
         yield Work(call, self._attached(is_exact=False))
 
-    def vkCmdEndRenderPass(self, call: Call, args: Info) -> Iterator[list[Barrier]]:
-        yield self.after_pass
+    def vkCmdEndRenderPass(self, call: Call, args: Info) -> Iterator[Step]:
+        yield from self.after_pass
+
+    vkCmdEndRendering = vkCmdEndRenderPass
 
     def _attached(self, is_exact: bool) -> list[Access]:
         output, write = stage("COLOR_ATTACHMENT_OUTPUT"), access("COLOR_ATTACHMENT_WRITE")

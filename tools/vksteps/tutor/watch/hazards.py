@@ -6,7 +6,8 @@ Validation does this too, but is blind to addresses, and to a shader that both r
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from vksteps.tutor.watch.commands import Barrier
+from vksteps.runs.trace import Call
+from vksteps.tutor.watch.commands import Barrier, Discard
 from vksteps.tutor.watch.objects import Part
 from vksteps.tutor.watch.records import Access, Download, Hazard, Observed, Resource, Work
 from vksteps.tutor.watch.stages import (
@@ -36,6 +37,7 @@ class Use:
     visible: list[tuple[str, int, int]] = field(default_factory=list)  # queue, stages, accesses
     is_done: bool = False  # the host has waited for it
     download: Download | None = None
+    discard: Discard | None = None  # of what it wrote
 
     def is_waited_for(self, queue: str, source_stages: int) -> bool:
         own = self.access.stage if queue == self.queue else 0
@@ -66,6 +68,8 @@ class Hazards:
     def run(self, work: Work, queue: str) -> list[Use]:
         for new in work.accesses:
             self._check_owner(work, new)
+            if new.reads:
+                self.check_kept(work.call, new)
             for old in self.uses[new.resource]:
                 if not (old.access.writes or new.writes) or not _overlap(old.access, new):
                     continue
@@ -87,6 +91,25 @@ class Hazards:
         uses.append(use := Use(Access(**vars(new)), [work], queue))
         self.pending.append(use)
         return use
+
+    def discard(self, discard: Discard) -> None:
+        part = discard.part
+        for use in (
+            self.uses[part.resource] if part.resource.info.get("arrayLayers", 1) == 1 else []
+        ):
+            if part.start <= use.access.start < part.stop:
+                use.discard = use.discard or discard
+
+    def check_kept(self, reader: Call, part: Access) -> None:
+        discards = [use.discard for use in self.writers(part)]
+        if discards and all(discards) and (last := discards[-1]):
+            value = "UNDEFINED" if last.field == "oldLayout" else "DONT_CARE"
+            reason = (
+                f"{value} gives up the image's pixels, yet a {reader.name} then reads them. "
+                "This driver happens to keep them; a graphics card need not."
+            )
+            advice = f"Change {last.field} here, so that the image keeps its contents."
+            self.observed.hazards.append(Hazard(advice, reason, last.call.places, (), last.field))
 
     def _check_owner(self, work: Work, new: Access) -> None:
         resource, family = new.resource, work.family
@@ -220,13 +243,14 @@ def _describe(old: Use, work: Work, new: Access) -> Hazard:
     verbs = "reads" if reads else "writes", "writes" if old.access.writes else "reads"
     source = side(old.access, old.access.writes or old.access.reads)
     target = side(new, new.reads if reads else new.writes)
-    earlier = "of an earlier frame " if first.frame < work.frame else ""
+    earlier = "an earlier frame's" if first.frame < work.frame else "an earlier"
     reason = (
-        f"It {verbs[0]} a {what} that the {first.call.name} {earlier}before it {verbs[1]}, and no "
+        f"It {verbs[0]} a {what} that {earlier} {first.call.name} {verbs[1]}, and no "
         "barrier between them says so. A graphics card may run the two at the same time, and "
         "validation cannot see this."
     )
     advice = f"Put a barrier from {source} to {target} before this {work.call.name}."
     if old.queue not in old.after and first.family != work.family:
         advice = f"Have this {work.call.name} wait, by a semaphore, for the other queue."
-    return Hazard(advice, reason, work.call.places, first.call.places)
+    stages = old.access.stage, new.stage
+    return Hazard(advice, reason, work.call.places, first.call.places, stages=stages)

@@ -29,12 +29,12 @@ class Host:
         self.last_seen: dict[Memory, bytearray] = {}  # of memory that was mapped and is no longer
         self.given: dict[tuple[Resource, int], bytes] = {}  # the last time that each part was read
         self.inputs: list[Input] = []
-        self.unread: list[Use] = []  # finished downloads that Python has yet to get at
+        self.arrived: dict[tuple[Resource, int], Download] = {}  # the latest for each part
         self.room = MOST_KEPT
 
     def map(self, memory: Memory, offset: int, view: Any) -> None:
         self.mapped[memory] = offset, memoryview(view)
-        self.refresh(memory)
+        self.refresh(memory, invalidates=False)
 
     def unmap(self, memory: Memory, keep: bool) -> None:
         offset, view = self.mapped.pop(memory, (0, None))
@@ -75,7 +75,7 @@ class Host:
                     fresh[part] = np.frombuffer(data, np.uint8) != np.frombuffer(before, np.uint8)
         return fresh
 
-    def follow(self, work: Work, uses: list[Use], fresh: dict[Access, Any]) -> None:
+    def follow(self, uses: list[Use], fresh: dict[Access, Any]) -> None:
         for use in uses:
             part, memory = use.access, use.access.resource.memory
             if part.writes and part.resource.is_buffer and memory and memory.flags & VISIBLE:
@@ -99,30 +99,23 @@ class Host:
                 self.inputs = []
                 return
 
-    def finish(self, uses: list[Use]) -> list[Download]:
+    def finish(self, uses: list[Use]) -> None:
         done = set(uses)
         self.inputs = [each for each in self.inputs if each.use not in done]
-        downloads = []
         for use in uses:
-            if use.download and not use.download.works:
-                use.download.works = [work.number for work in use.works]
-                use.download.data = self._keep(self._bytes(use.access))
-                downloads.append(use.download)
-                self.unread.append(use)
-        self.observed.downloads += downloads
-        return downloads
+            if download := use.download:
+                download.works = [work.number for work in use.works]
+                download.data = self._keep(self._bytes(use.access))
+                self.observed.downloads.append(download)
+                self.arrived[use.access.resource, use.access.start] = download
 
-    def refresh(self, memory: Memory) -> None:
-        """Python has just mapped or invalidated it, so only now can it see the results."""
-        for use in self.unread:
-            is_latest = use in self.hazards.uses[use.access.resource]
-            if use.download and use.access.resource.memory is memory and is_latest:
-                use.download.data = self._keep(self._bytes(use.access)) or use.download.data
-        self.unread = [
-            u
-            for u in self.unread
-            if not (u.download and u.download.data) or u.access.resource.memory is not memory
-        ]
+    def refresh(self, memory: Memory, invalidates: bool) -> None:
+        """Python has just mapped or invalidated it, and may only now see the results."""
+        for (resource, _), download in self.arrived.items():
+            is_new = not download.data or (invalidates and not download.is_invalidated)
+            if resource.memory is memory and is_new:
+                download.data = self._keep(self._bytes(download.access))
+                download.is_invalidated = invalidates and bool(download.data)
 
 
 def _describe_overwrite(work: Work, call: Call) -> Hazard:

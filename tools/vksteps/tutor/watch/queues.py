@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from vksteps.runs.trace import Call
-from vksteps.tutor.watch.commands import Player
+from vksteps.tutor.watch.commands import Discard, Player
 from vksteps.tutor.watch.hazards import Hazards, Use
 from vksteps.tutor.watch.host import Host
 from vksteps.tutor.watch.objects import Objects, chained
-from vksteps.tutor.watch.records import Access, Download, Info, Observed, Work
+from vksteps.tutor.watch.records import Access, Info, Observed, Work
 from vksteps.tutor.watch.stages import access, stage
 
 EVERYTHING = stage("ALL_COMMANDS")
@@ -36,7 +36,6 @@ class Queues:
         self.timelines: dict[str, int] = {}  # the value that each will reach with no more help
         self.vouched: dict[str, dict[int, list[Use]]] = defaultdict(dict)  # by semaphore and value
         self.fences: dict[str, list[Use]] = {}  # those that are signalled, or will be
-        self.finished: list[Download] = []
 
     def vkCreateSemaphore(self, call: Call) -> None:
         if chained(call.args["pCreateInfo"], "semaphoreType"):
@@ -71,21 +70,18 @@ class Queues:
         return [use for each, uses in signals.items() if each <= enough for use in uses]
 
     def _play(self, batch: Batch, queue: str) -> None:
-        family, works = self.objects.families[queue], self.observed.works
         for semaphore, value, stages in batch.waits:
             for use in self._vouched(semaphore, value):
                 use.hold_back(queue, stages, is_available=True)
                 use.show(queue, stages, access("MEMORY_READ", "MEMORY_WRITE"))
         for commands in batch.commands:
             for step in Player(self.objects, self.recordings).play(commands):
-                if not isinstance(step, Work):
-                    self.hazards.apply(step, queue, family)
-                    continue
-                step.number, step.frame = len(works), len(self.observed.presented)
-                step.family, step.submit = family, batch.submit
-                works.append(step)
-                fresh = self.host.note_inputs(step)
-                self.host.follow(step, self.hazards.run(step, queue), fresh)
+                if isinstance(step, Work):
+                    self._run(step, batch, queue)
+                elif isinstance(step, Discard):
+                    self.hazards.discard(step)
+                else:
+                    self.hazards.apply(step, queue, self.objects.families[queue])
         for semaphore, value, stages in batch.signals:
             is_timeline = semaphore in self.timelines
             self.vouched[semaphore][value if is_timeline else 0] = self.hazards.before(
@@ -96,13 +92,21 @@ class Queues:
         if batch.fence:
             self.fences[batch.fence] = self.hazards.before(queue, EVERYTHING)
 
+    def _run(self, work: Work, batch: Batch, queue: str) -> None:
+        work.number, work.frame = len(self.observed.works), len(self.observed.presented)
+        work.family, work.submit = self.objects.families[queue], batch.submit
+        self.observed.works.append(work)
+        fresh = self.host.note_inputs(work)
+        self.host.follow(self.hazards.run(work, queue), fresh)
+
     def vkAcquireNextImage(self, call: Call) -> None:
         self.fences[call.args.get("pAcquireInfo", call.args)["fence"]] = []
 
     def vkQueuePresent(self, call: Call) -> None:
         info = call.args["pPresentInfo"]
         image = self.objects.swapchain_images[info["pSwapchains"][0]][info["pImageIndices"][0]]
-        writers = self.hazards.writers(Access(image, 0, 1, "present", 0))
+        self.hazards.check_kept(call, shown := Access(image, 0, 1, "present", 0))
+        writers = self.hazards.writers(shown)
         self.observed.presented.append((image, {w.number for use in writers for w in use.works}))
         frames = {use.works[0].frame for use in self.hazards.pending if not use.is_done}
         self.observed.in_flight = max(self.observed.in_flight, len(frames))
@@ -114,7 +118,7 @@ class Queues:
     def _finish(self, call: Call, uses: list[Use]) -> None:
         if uses := [use for use in uses if not use.is_done]:
             self.host.check_inputs(call, thoroughly=True)
-            self.finished += self.host.finish(uses)
+            self.host.finish(uses)
             self.hazards.finish(uses)
 
     def vkWaitForFences(self, call: Call) -> None:

@@ -11,6 +11,7 @@ from vksteps.runs.trace import Call, Places
 Info = dict[str, Any]  # a struct, as the trace has it
 MESSAGE = "This message was sent by vksteps check, to see that it shows."
 MESSAGE_VARIABLE = "VKSTEPS_SEND_MESSAGE"
+WITHHELD_VARIABLE = "VKSTEPS_WITHHELD_OPTIONS"
 
 
 @dataclass(eq=False)
@@ -104,7 +105,7 @@ class Download:
     data: bytes | None = None
     is_used_by_gpu: bool = False  # then it may not be meant for the host at all
     barriered: list[range] = field(default_factory=list)  # the bytes that the host may read
-    is_printed_early: bool = False  # the script printed while it was on its way, and never after
+    is_invalidated: bool = False  # since the wait
 
 
 @dataclass
@@ -114,6 +115,7 @@ class Hazard:
     places: Places
     other: Places = ()  # of the earlier use
     taught: str = "_barrier("
+    stages: tuple[int, int] | None = None  # that a barrier has to join
 
 
 @dataclass

@@ -1,11 +1,11 @@
 """Hand each traced call to the part of the watch that it concerns."""
 
+from argparse import ArgumentParser
 import atexit
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 import io
 import os
-import sys
 import threading
 from traceback import walk_tb
 from typing import Any
@@ -16,7 +16,7 @@ from vksteps.runs.trace.recorder import Recorder, send_message
 from vksteps.tutor.watch.commands import plain_name
 from vksteps.tutor.watch.objects import Objects
 from vksteps.tutor.watch.queues import Queues
-from vksteps.tutor.watch.records import MESSAGE, MESSAGE_VARIABLE, Download, Observed
+from vksteps.tutor.watch.records import MESSAGE, MESSAGE_VARIABLE, WITHHELD_VARIABLE, Observed
 
 # When these return, the GPU may be at work; and some take effect though they raise.
 _HEARD_BEFORE = ("vkQueueSubmit", "vkQueuePresent", "vkAcquireNextImage")
@@ -34,11 +34,9 @@ class Watcher:
         self.objects = Objects(self.observed)
         self.queues = Queues(self.observed, self.objects)
         self.host = self.queues.host
-        self.printed_with_work_pending = False
-        self.unspoken: list[Download] = []  # of which the script has printed nothing since
         recorder.before, recorder.after = self._guard(self._before), self._guard(self._after)
-        self._hear_prints()
-        atexit.register(self._hand_over)
+        self._hear_options()
+        atexit.register(recorder.event, "observed", self.observed)
 
     def _guard(self, hear: Callable[[str, Call, Any], None]) -> Callable[[Call, Any], None]:
         def guarded(call: Call, details: Any) -> None:
@@ -76,16 +74,13 @@ class Watcher:
             self.host.map(self.objects.memories[call.args["memory"]], call.args["offset"], result)
         elif name == "vkInvalidateMappedMemoryRanges":
             for each in call.args["pMemoryRanges"]:
-                self.host.refresh(self.objects.memories[each["memory"]])
+                self.host.refresh(self.objects.memories[each["memory"]], invalidates=True)
         elif name == "vkCreateDebugUtilsMessenger" and os.environ.get(MESSAGE_VARIABLE):
             self._send_message()
         elif name not in _HEARD_BEFORE:
             for part in (self.objects, self.queues):
                 if hear := getattr(part, name, None):
                     hear(call)
-        if self.queues.finished:
-            self.unspoken += self.queues.finished if self.printed_with_work_pending else []
-            self.queues.finished, self.printed_with_work_pending = [], False
 
     def _stop_if_deadlocked(self, call: Call) -> None:
         is_alone = all(each.daemon for each in threading.enumerate()[1:])
@@ -108,19 +103,15 @@ class Watcher:
         if MESSAGE in said.getvalue():  # or else it may be kept until the end
             os._exit(0)
 
-    def _hear_prints(self) -> None:
-        write = sys.stdout.write
+    def _hear_options(self) -> None:
+        """Start again at once, if the script takes an option that the tutor did not know of."""
+        parse = ArgumentParser.parse_known_args
 
-        def heard(text: str) -> int:
-            if text.strip():
-                pending = self.queues.hazards.pending
-                self.printed_with_work_pending |= any(u.download and not u.is_done for u in pending)
-                self.unspoken = []
-            return write(text)
+        def parse_known_args(parser: ArgumentParser, *args: Any, **kwargs: Any) -> Any:
+            withheld = os.environ.get(WITHHELD_VARIABLE, "").split()
+            if known := parser._option_string_actions.keys() & withheld:
+                self.recorder.event("options", *known)
+                os._exit(1)
+            return parse(parser, *args, **kwargs)
 
-        vars(sys.stdout)["write"] = heard
-
-    def _hand_over(self) -> None:
-        for download in self.unspoken:
-            download.is_printed_early = True
-        self.recorder.event("observed", self.observed)
+        setattr(ArgumentParser, "parse_known_args", parse_known_args)  # noqa: B010
