@@ -69,22 +69,40 @@ class Job:
         stack, self.gpu = kernels.stack, kernels.gpu
         self.commands = commands = create_command_buffer(stack, self.gpu)
         self.fence = create_fence(stack, self.gpu)
+        families = vk.vkGetPhysicalDeviceQueueFamilyProperties(self.gpu.physical)
+        self.bits = families[self.gpu.family].timestampValidBits
+        info = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2)
+        self.clock = vk.vkCreateQueryPool(self.gpu.device, info)
+        stack.callback(vk.vkDestroyQueryPool, self.gpu.device, self.clock)
         stack.callback(vk.vkQueueWaitIdle, self.gpu.queue)
         vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
+        vk.vkCmdResetQueryPool(commands, self.clock, 0, 2)
+        self.stamp(0)
         vk.vkCmdBindPipeline(commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline)
         for groups, count, source, target, use in dispatches:
             args = struct.pack("IQQ", count, target.address, source.address)
             vk.vkCmdPushConstants(commands, kernels.layout, STAGE, 0, len(args), args)
             vk.vkCmdDispatch(commands, groups, 1, 1)
             buffer_barrier(commands, target.handle, COMPUTE_WRITE, use)
+        self.stamp(1)
         vk.vkEndCommandBuffer(commands)
+
+    def stamp(self, query):
+        if self.bits:
+            stage = vk.VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT
+            vk.vkCmdWriteTimestamp2(self.commands, stage, self.clock, query)
 
     def __call__(self):
         start = time.perf_counter()
         submit(self.gpu, self.commands, self.fence)
         wait_for(self.gpu, self.fence)
         vk.vkResetFences(self.gpu.device, 1, [self.fence])
-        return time.perf_counter() - start
+        if not self.bits:
+            return time.perf_counter() - start
+        ticks, flags = np.zeros(2, "u8"), vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
+        vk.vkGetQueryPoolResults(self.gpu.device, self.clock, 0, 2, 16, ticks, 8, flags)
+        spent = (int(ticks[1]) - int(ticks[0])) % 2**self.bits
+        return max(spent, 1) * self.gpu.limits.timestampPeriod / 1e9
 
 
 def mapped_floats(stack, gpu, count):
