@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from html import unescape
+import io
 from itertools import groupby
 from pathlib import Path
 import re
@@ -20,6 +21,7 @@ from test_site import dead_links
 from vksteps.site import build_site
 from vksteps.site.page import key_of
 from vksteps.site.reflow import reflow
+from vksteps.site.zipped import archive, deflated, stored
 
 READER = Path(sys.prefix, "share/epub-reader/node_modules")  # `make test` puts it there
 SCRIPTS = [
@@ -133,6 +135,14 @@ def test_the_epub_is_well_formed_and_has_no_dead_link(real):
     assert set(files) - listed == {"mimetype", "META-INF/container.xml", "book.opf"}
     assert list(dead_links(documents, files.__contains__)) == []
     assert not re.search(rb"var\(|light-dark", files["book.css"])
+
+
+@given(st.dictionaries(st.text("abé/.", min_size=1), st.tuples(st.binary(), st.booleans())))
+def test_zipfile_reads_back_what_we_zip(files):
+    members = {name: (deflated if small else stored)(data) for name, (data, small) in files.items()}
+    with zipfile.ZipFile(io.BytesIO(archive(members))) as read:
+        found = [(name, read.read(name)) for name in read.namelist()]
+    assert found == [(name, data) for name, (data, _) in files.items()]
 
 
 def read_in_epubjs(browser, site, folder, styled):

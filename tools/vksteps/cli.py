@@ -87,11 +87,13 @@ def _change(chapter: Chapter, number: int | None) -> tuple[Files, Files]:
 
 
 def site(book: Book, args: argparse.Namespace) -> int:
-    from vksteps.site import build_site, default_output, serve
+    from vksteps.site import build_site, default_output
 
     out = args.out or default_output()
     only = [book.chapter(name) for name in args.chapters]
     if args.serve:
+        from vksteps.site.server import serve
+
         serve(book.root, out, args.port, only=[chapter.slug for chapter in only])
     else:
         print(f"Open {build_site(book, out, only=only).resolve().as_uri()}")

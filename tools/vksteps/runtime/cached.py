@@ -29,11 +29,13 @@ def save(path: Path, key: str, value: object) -> None:
 def load(path: Path, key: str) -> Any:
     """What was saved under this key; a LookupError if it is missing, another's, or damaged."""
     with suppress(OSError):
-        saved = path.read_bytes()
+        saved = memoryview(path.read_bytes())  # so that slicing copies nothing
         if saved[-32:] == _checksum(key, saved[:-32]):
             return pickle.loads(saved[:-32])
     raise LookupError(path)
 
 
-def _checksum(key: str, data: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + data).digest()  # 32 bytes
+def _checksum(key: str, data: bytes | memoryview) -> bytes:
+    checksum = hashlib.sha256(key.encode())
+    checksum.update(data)
+    return checksum.digest()  # 32 bytes

@@ -2,6 +2,5 @@
 
 from vksteps.site.build import build_site
 from vksteps.site.output import default_output
-from vksteps.site.server import serve
 
-__all__ = ["build_site", "default_output", "serve"]
+__all__ = ["build_site", "default_output"]

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache as once
 from functools import partial
 from pathlib import Path
 import posixpath
 import sys
 
+from markupsafe import Markup
 from vksteps.book import Book, BookError, Chapter
 from vksteps.paths import CACHE, find_program
 from vksteps.remedies import remedy
@@ -23,7 +25,7 @@ from vksteps.site.page import Page
 from vksteps.site.registry import load_registry
 from vksteps.site.search import search_index
 from vksteps.site.templates import STATIC, Templates
-from vksteps.site.terms import TermLinker
+from vksteps.site.terms import TermLinker, terms_linked_in
 
 
 def build_site(
@@ -77,13 +79,22 @@ def build_site(
 def _link_terms(
     memo: Memo, terms: list[glossary.Term], prose: dict[str, Page], chapters: list[BuiltChapter]
 ) -> None:
-    linker, version = TermLinker(terms), digest(terms)
+    linker = TermLinker(terms)
+    wordings = digest([(term.name, term.anchor, term.forms) for term in terms])
+
+    def linked(page: Page) -> Markup:
+        """An edit of a definition, which is a link's title, concerns only the pages that use it."""
+        link = once(partial(linker.link, page.html))
+        inputs = replace(page).version, wordings  # of a copy, since the page is not finished
+        used = memo.get(f"linked/{page.key}-terms", inputs, lambda: terms_linked_in(link()))
+        titles = [term.definition for term in terms if term.anchor in used]
+        return memo.get(f"linked/{page.key}", (inputs, titles), link)
+
     for page in [*prose.values(), *(chapter.page for chapter in chapters)]:
-        inputs = replace(page).version, version  # a copy, since the page itself is not finished
-        page.html = memo.get(f"linked/{page.key}", inputs, partial(linker.link, page.html))
+        page.html = linked(page)
     if opening := prose.get("glossary"):
         make = partial(glossary.glossary_page, opening, terms, linker.link)
-        whole = memo.get("glossary", (opening.version, version), make)
+        whole = memo.get("glossary", (opening.version, terms), make)
         prose["glossary"] = replace(opening, html=whole.html, words=whole.words)
 
 

@@ -1,12 +1,9 @@
 """The book as an EPUB."""
 
 from functools import partial
-import io
-import mimetypes
 import re
 import time
 import uuid
-import zipfile
 
 from markupsafe import Markup
 from vksteps.runtime.cached import digest
@@ -16,6 +13,7 @@ from vksteps.site.page import Page, key_of, relocate
 from vksteps.site.paper import on_paper
 from vksteps.site.reflow import reflow
 from vksteps.site.templates import STATIC, Templates
+from vksteps.site.zipped import Member, archive, deflated, stored
 
 URL = "vksteps.epub"
 
@@ -25,7 +23,13 @@ _CONTAINER = b"""<?xml version="1.0"?>
 </container>
 """
 _DRAWING = re.compile(r'<svg [^>]*aria-label="([^"]*)".*?</svg>(?!\s*</(?:g|svg)>)', re.DOTALL)
-_TYPES = mimetypes.MimeTypes().types_map[True] | {".xhtml": "application/xhtml+xml"}
+_TYPES = {
+    "xhtml": "application/xhtml+xml",
+    "css": "text/css",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+    "jpg": "image/jpeg",
+}
 
 
 class Epub:
@@ -40,53 +44,49 @@ class Epub:
         files = {
             "title.xhtml": self._document("epub-title.xml"),
             "nav.xhtml": self._document("epub-nav.xml"),
-            "book.css": _plain_sheet("epub.css").encode(),
+            "book.css": deflated(_plain_sheet("epub.css").encode()),
         }
         for page in self.pages:
             inputs = page.version, self._setting
-            files |= self.memo.get(f"epub/{page.key}", inputs, partial(self._files_of, page))
+            own, pictures = self.memo.get(f"epub/{page.key}", inputs, partial(self._convert, page))
+            files |= own | {url: stored(page.files[url]) for url in pictures if url not in files}
         files["book.opf"] = self._document(
             "epub-package.xml",
-            types={name: _TYPES[name[name.rindex(".") :]] for name in files},
+            types={name: _TYPES[name.rpartition(".")[2]] for name in files},
             pages=self.pages,
             identifier=uuid.uuid5(uuid.NAMESPACE_OID, digest(self.front.title)),
             modified=time.strftime("%Y-%m-%dT00:00:00Z", time.gmtime()),
         )
         first = {"mimetype": b"application/epub+zip", "META-INF/container.xml": _CONTAINER}
-        with zipfile.ZipFile(archive := io.BytesIO(), "w") as book:
-            for name, data in (first | files).items():
-                stored = name in first or name.startswith("pictures/")
-                method = zipfile.ZIP_STORED if stored else zipfile.ZIP_DEFLATED
-                book.writestr(zipfile.ZipInfo(name), data, method, 1)
-        return archive.getvalue()
+        return archive({name: stored(data) for name, data in first.items()} | files)
 
-    def _files_of(self, page: Page) -> dict[str, bytes]:
-        """Its document, with the pictures and drawings that this shows."""
-
-        def convert(svg: str) -> bytes:
-            from vksteps.site.drawings import standalone  # slow to import, and seldom needed
-
-            return standalone(svg, self._figure_sheet)
+    def _convert(self, page: Page) -> tuple[dict[str, Member], list[str]]:
+        """Its document and drawings, and the addresses of the pictures that it shows."""
+        files, html = {}, on_paper(page)
 
         def as_image(svg: re.Match[str]) -> str:
-            name = f"drawings/{digest(svg[0])}.svg"
-            inputs = svg[0], self._figure_sheet
-            files[name] = self.templates.memo.piece(inputs, partial(convert, svg[0]))
+            name, inputs = f"drawings/{digest(svg[0])}.svg", (svg[0], self._figure_sheet)
+            files[name] = self.templates.memo.piece(inputs, partial(_drawing, *inputs))
             return f'<img class="drawing" src="{name}" alt="{svg[1]}" style="max-width:100%"/>'
 
-        html = on_paper(page)
-        files = {url: data for url, data in page.files.items() if url in html}
         body = Markup(_DRAWING.sub(as_image, html))
-        return files | {f"{page.key}.xhtml": self._document("epub-page.xml", page=page, body=body)}
+        files[f"{page.key}.xhtml"] = self._document("epub-page.xml", page=page, body=body)
+        return files, [url for url in page.files if url in html]
 
-    def _document(self, template: str, **values: object) -> bytes:
+    def _document(self, template: str, **values: object) -> Member:
         def locate(path: str, anchor: str) -> str | None:
             if path in self._urls:
                 return f"{key_of(path)}.xhtml" + (anchor and f"#{anchor}")
             return path if path.startswith("pictures/") else None
 
         html = self.templates.render(template, front=self.front, parts=self.parts, **values)
-        return reflow(str(relocate(html, locate))).encode()
+        return deflated(reflow(str(relocate(html, locate))).encode())
+
+
+def _drawing(svg: str, sheet: str) -> Member:
+    from vksteps.site.drawings import standalone  # slow to import, and seldom needed
+
+    return deflated(standalone(svg, sheet))
 
 
 def _plain_sheet(name: str) -> str:

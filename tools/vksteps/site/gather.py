@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 import sys
-from urllib.parse import unquote_to_bytes
+from urllib.parse import quote
 
 from vksteps.book import SCRIPT, Book, BookError, Chapter, Program, fences, read_text
 from vksteps.runs import Run, run_all, trace
@@ -80,7 +80,8 @@ class Gatherer:
         self.lost: list[Page] = []
         self._built: dict[str, BuiltChapter] = {}
         self._codes: dict[str, ChapterCode] = {}
-        self._figures = [path for path in (book.root / SHARED).rglob("*") if path.suffix != ".md"]
+        shared = (path for path in (book.root / SHARED).rglob("*") if path.suffix != ".md")
+        self._figures = {path: {path.name.encode(), quote(path.name).encode()} for path in shared}
         self._manifest = digest_files(book.root.glob("chapters/*.toml"))
         self._conditions = conditions()
         library = digest_files(book.root.glob("chapters/vkbase/**/*"))
@@ -178,8 +179,9 @@ class Gatherer:
 
     def _shown_by(self, pages: Iterable[Path]) -> str:
         """Of the figures in site/pages that these pages name."""
-        text = unquote_to_bytes(b"".join(path.read_bytes() for path in pages))
-        return digest_files(path for path in self._figures if path.name.encode() in text)
+        text = b"".join(path.read_bytes() for path in pages)
+        named = (path for path, names in self._figures.items() if any(n in text for n in names))
+        return digest_files(named)
 
     def _is_current(self, chapter: Chapter) -> bool:
         return chapter in self._records and self._records[chapter].sources == self._sources[chapter]
