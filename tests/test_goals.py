@@ -23,7 +23,7 @@ WRONG = {
         [("math.ceil(side / 8) for side in source.size", "n for n in (source.size[0] // 8, 63)")],
         "pixels are wrong",
     ),
-    "05": ([("width=width, height=height", "width=640, height=480")], "picture is not the book's"),
+    "05": ([("width=width, height=height", "width=640, height=480")], "is not the book's"),
     "06": ([("glfw.window_should_close(window)", "False")], "when the window is closed"),
     "07": ([("ENCODE_SRGB=format not in SRGB_FORMATS", "ENCODE_SRGB=False")], "no sRGB format"),
     "08": ([("cameras[slot]", "cameras[0]")], "each frame in flight its own copy"),

@@ -1,7 +1,7 @@
 """The quad shows in a window, with two frames in flight, and in the same colours where no sRGB
-format is offered. Your script gets over a swapchain that is suboptimal or out of date, waits while
-the window is minimised, follows a resize, and ends when the window is closed. If it takes
-`--frames` and `--output`, they work too.
+format is offered. Your script gets over a swapchain that is suboptimal or out of date and an
+acquire that times out, waits while the window is minimised, follows a resize, and ends when the
+window is closed. If it takes `--frames` and `--output`, they work too.
 """
 
 from vksteps.tutor.drawing import find_draws, require_books_picture, window_trials

@@ -20,7 +20,10 @@ def check(run: Seen) -> None:
     is_tested = (state["pDepthStencilState"] or {}).get("depthTestEnable")
     is_tested = is_tested or run.calls_to("vkCmdSetDepthTestEnable")
     require(is_tested, "Turn on the depth test.", "depthTestEnable")
-    is_culled = state["pRasterizationState"]["cullMode"] or run.calls_to("vkCmdSetCullMode")
+    modes = [call.args for call in run.calls_to("vkCmdSetCullMode")] or [
+        state["pRasterizationState"]
+    ]
+    is_culled = any(each["cullMode"] for each in modes)
     require(is_culled, "Cull the back faces.", "cullMode")
     require_mouse(run)
     require_books_picture(run, draws, "def perspective")

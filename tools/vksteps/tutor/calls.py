@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+import re
 from typing import Any
 
 from vksteps.book import SCRIPT, Chapter
@@ -27,17 +28,11 @@ _TELLING = (
     "vkCmdDraw",
     "vkCmdBlitImage",
 )
-_FREE = {
-    "sType",
-    "pNext",
-    "flags",
-    "usage",
-    "imageLayout",
-    "int32",
-    "uint32",
-    "pStages",
-    "location",
-}
+# Fields in which right programs differ too; the counts of lists are among them.
+_FREE = re.compile(
+    r"sType|pNext|flags|usage|\w*Layout|u?int32|pStages|pDynamicState|location|binding|pVertexInputState"
+    r"|(?!(index|instance|vertex|level)Count)\w+Count"
+)
 
 
 def find_next_call(chapter: Chapter, theirs: Seen, book: Seen) -> tuple[int, list[str]] | None:
@@ -78,7 +73,7 @@ class Difference:
 
 def _flatten(value: Any, path: Path = ()) -> Iterator[tuple[Path, float]]:
     if isinstance(value, dict):
-        for name in value.keys() - _FREE:
+        for name in (each for each in value if not _FREE.fullmatch(each)):
             yield from _flatten(value[name], (*path, name))
     elif isinstance(value, list):
         for item in value:
@@ -87,24 +82,28 @@ def _flatten(value: Any, path: Path = ()) -> Iterator[tuple[Path, float]]:
         yield path, round(value, 3)
 
 
-def _settings(seen: Seen) -> dict[tuple[str, Path], dict[float, Call]]:
-    settings: dict[tuple[str, Path], dict[float, Call]] = defaultdict(dict)
+Settings = dict[tuple[str, str], dict[float, tuple[Call, Path]]]  # by function, field and value
+
+
+def _settings(seen: Seen) -> Settings:
+    settings: Settings = defaultdict(dict)
     for call in seen.calls_to(*_TELLING):
         for path, value in sorted(_flatten(call.args)):
-            settings[call.name, path].setdefault(value, call)
+            settings[plain_name(call), path[-1]].setdefault(value, (call, path))
     return settings
 
 
 def find_differences(theirs: Seen, book: Seen) -> list[Difference]:
     """Fields in which the book has a value that they never use, and they one that it never does."""
     found, differences = _settings(theirs), []
-    for (name, path), expected in _settings(book).items():
-        given = found.get((name, path), {})
+    for (name, field), expected in _settings(book).items():
+        given = found.get((name, field), {})
         own, lacking = sorted(given.keys() - expected), sorted(expected.keys() - given)
         if own and lacking:
-            show = describe_field(name, path)
+            call, path = given[own[0]]
+            show = describe_field(call.name, path)
             advice = (
-                f"Check {path[-1]}: it is {show(own[0])} here, and {show(lacking[0])} in the book."
+                f"Check {field}: it is {show(own[0])} here, and {show(lacking[0])} in the book."
             )
-            differences.append(Difference(given[own[0]], path[-1], advice))
+            differences.append(Difference(call, field, advice))
     return differences

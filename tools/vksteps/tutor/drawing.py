@@ -68,7 +68,8 @@ def require_books_picture(
     else:
         is_right = not compare_pictures(found, expected)
     if not is_right:
-        reason = f"The picture is not the book's. {compare_pictures(found, expected)}"
+        size = "{1}x{0}".format(*found.shape)
+        reason = f"The picture, of {size}, is not the book's. {compare_pictures(found, expected)}"
         advice = "Check the data, the state and the shaders that this draw uses."
         raise Lack(advice, reason, draws[-1].call.places, taught, is_picture=True)
 

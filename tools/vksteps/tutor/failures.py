@@ -59,6 +59,15 @@ def _messages(seen: Seen) -> Iterator[Lack]:
             yield Lack(
                 advice, f"The validation layer finds it left over. {reason}", made.places, made.name
             )
+        elif own := next((each for each in seen.observed.hazards if each.places == places), None):
+            yield Lack(
+                own.advice,
+                f"{own.reason}\nValidation sees it too. {reason}",
+                places,
+                own.taught,
+                own.other,
+                own.stages,
+            )
         elif "THREADING" in text or "simultaneously used" in text:
             advice = (
                 f"Keep other threads out of this {call.name}, by a lock or objects of their own."
@@ -113,9 +122,8 @@ def _hangs(seen: Seen) -> Iterator[Lack]:
             "Nothing will signal this fence: it was not created signalled, or was reset, and no "
             "submit has been given it since."
         )
-        yield Lack(
-            "Wait only for a fence that has been submitted.", reason, places, "vkWaitForFences"
-        )
+        taught = "vkResetFences" if seen.calls_to("vkResetFences") else "vkWaitForFences"
+        yield Lack("Wait only for a fence that has been submitted.", reason, places, taught)
     for is_drawing, places in seen.events("endless"):
         if not is_drawing:
             reason = "It acquires over and over, and presents nothing."

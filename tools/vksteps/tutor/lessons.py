@@ -2,6 +2,7 @@
 
 from difflib import SequenceMatcher
 from functools import cache
+import re
 
 from vksteps.book import Chapter, Files
 from vksteps.book.manifest import load_book
@@ -52,13 +53,32 @@ def step_with(chapter: Chapter, code: str) -> Step | None:
     return _first_step_with([chapter], code) or _first_step_with(chapter.route, code)
 
 
-def _first_step_with(chapters: list[Chapter] | tuple[Chapter, ...], code: str) -> Step | None:
-    def count(files: Files) -> int:
-        return sum(f"{name}\n{text}".count(code) for name, text in files.items())
+def step_about(chapter: Chapter, message: str) -> Step | None:
+    """The chapter's step whose new code and prose have the most of a message's rarer names."""
+    names = set(re.findall(r"\b(?:VK_\w+|[A-Za-z][a-z0-9]*[A-Z]\w+)", message))
+    steps, lines = steps_of(chapter), chapter.source.split("\n")
+    headings = [at for at, line in enumerate(lines) if line.startswith("## ")]
+    scores = dict.fromkeys(steps, 0.0)
+    for name in names:
+        about = [step for step in steps if _count(step.after, name) > _count(step.before, name)]
+        for step in steps if not about else ():
+            start = max((at for at in headings if at < step.line), default=0)
+            stop = min((at for at in headings if at > step.line), default=len(lines))
+            about += [step] if name in "".join(lines[start:stop]) else []
+        for step in about:
+            scores[step] += 1 / len(about)
+    best = max(steps, key=scores.__getitem__)
+    return best if scores[best] else None
 
+
+def _count(files: Files, code: str) -> int:
+    return sum(f"{name}\n{text}".count(code) for name, text in files.items())
+
+
+def _first_step_with(chapters: list[Chapter] | tuple[Chapter, ...], code: str) -> Step | None:
     for chapter in chapters:
-        if code and count(chapter.files):
+        if code and _count(chapter.files, code):
             for step in steps_of(chapter):
-                if count(step.after) > count(step.before):
+                if _count(step.after, code) > _count(step.before, code):
                     return step
     return None

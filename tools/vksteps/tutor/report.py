@@ -9,13 +9,14 @@ from vksteps.runs.trace import Places
 from vksteps.steps import Step
 from vksteps.tutor.calls import find_barrier, find_differences, find_next_call
 from vksteps.tutor.goal import Lack, Seen
-from vksteps.tutor.lessons import step_of_line, step_with, steps_of, versions_of
+from vksteps.tutor.lessons import step_about, step_of_line, step_with, steps_of, versions_of
 from vksteps.tutor.links import page_link
 from vksteps.tutor.sources import Sources
 from vksteps.tutor.text import Departure, find_departures, find_nearest
 from vksteps.tutor.wording import describe_trial, join
 
 MOST_DEPARTURES = 5  # with more, the text says little
+MOST_SUSPECTS = 2
 MOST_LINES = 3  # of callers, or of further suspects
 
 
@@ -97,21 +98,24 @@ class Report:
 
     def _by_calls(self, lack: Lack, seen: Seen, evidence: list[str]) -> str:
         leads, step = [self._lead(lack.advice, lack.places)], self._step_for(lack)
-        if lack.is_unwritten and (missing := find_next_call(self.chapter, seen, seen.book())):
+        has_result = seen.pictures or seen.computed
+        if (
+            lack.is_unwritten
+            and not has_result
+            and (missing := find_next_call(self.chapter, seen, seen.book()))
+        ):
             number, names = missing
             if not step or step.chapter.slug != self.chapter.slug or number <= step.number:
-                state = f"Your script does not yet call {', '.join(names)}."
-                state += f" What the check found lacking: {lack.advice}"
+                state = f"Your script does not yet call {', '.join(names)}. The aim: {lack.advice}"
                 return self._go_on(steps_of(self.chapter)[number - 1], state)
         elif lack.stages and (number := find_barrier(self.chapter, seen.book(), *lack.stages)):
             step = steps_of(self.chapter)[number - 1]
-        elif lack.is_picture:
-            differences = find_differences(seen, seen.book())
-            if 0 < len(differences) <= MOST_LINES:
-                leads = [
-                    self._lead(each.advice, each.call.places, callers=1) for each in differences
-                ]
-                step = step_with(self.chapter, differences[0].field) or step
+        elif lack.is_picture and (differences := find_differences(seen, seen.book())):
+            suspects = [self._lead(each.advice, each.call.places, 1) for each in differences]
+            if len(differences) <= MOST_SUSPECTS:  # with more, most must be the design's own
+                leads, step = suspects, step_with(self.chapter, differences[0].field) or step
+            else:
+                leads += ["These may be the cause, or your design:", *suspects[:MOST_LINES]]
         return join(leads[0], *evidence, *leads[1:], self._see(step))
 
     def _see(self, step: Step | None) -> str:
@@ -121,9 +125,12 @@ class Report:
         return f"See step {step.number}{where}, {_name(step)}"
 
     def _step_for(self, lack: Lack) -> Step | None:
-        line = self.sources.line(*lack.places[0]) if lack.places and lack.is_failure else ""
+        if not lack.is_failure:
+            return step_with(self.chapter, lack.taught)
+        line = self.sources.line(*lack.places[0]) if lack.places else ""
         codes = [lack.taught, line, *re.findall(r"\b[vV]k[A-Z]\w+", line)]
-        return next(filter(None, (step_with(self.chapter, code) for code in codes)), None)
+        about = step_about(self.chapter, f"{lack.taught} {lack.reason}")
+        return about or next(filter(None, (step_with(self.chapter, each) for each in codes)), None)
 
     def _file(self, departure: Departure) -> str:
         return self.sources.script.name if departure.file == SCRIPT else departure.file

@@ -64,7 +64,8 @@ def _judge_finished(seen: Seen, check: Check) -> None:
 
 def _require_none(hazards: list[Hazard]) -> None:
     for each in hazards:
-        raise Lack(each.advice, each.reason, each.places, each.taught, each.other, each.stages)
+        reason = f"{each.reason} Validation cannot see this."
+        raise Lack(each.advice, reason, each.places, each.taught, each.other, each.stages)
 
 
 def _require_validation(seen: Seen) -> None:

@@ -23,14 +23,11 @@ BECAUSE = {
 }
 IN_GENERAL = {
     CARD: "there, new memory holds rubbish, work starts late, and a write out of bounds does harm",
-    MINIMUM: (
-        "it allows only 65,535 workgroups in a dispatch, has no optional feature, and offers a "
-        "window no sRGB format"
-    ),
+    MINIMUM: "it has no optional feature, and offers a window no sRGB format",
 }
 USER = (
     "The check had the window minimised, dragged in, scrolled and resized, and answered one "
-    "acquire with suboptimal and one with out of date."
+    "acquire each with suboptimal, out of date and a timeout."
 )
 
 
@@ -92,5 +89,5 @@ def describe_success(
     if not simulated:
         sentences.append("No other device was tried: that takes the driver of `vksteps setup`.")
     if untaken := untaken - {"--device"}:
-        sentences.append(f"It takes no {' or '.join(sorted(untaken))}, so that was not tried.")
+        sentences.append(f"It takes no {' or '.join(sorted(untaken))}, so no run tried that.")
     return join(f"{headline}\n{' '.join(sentences)}")

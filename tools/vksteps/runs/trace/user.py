@@ -9,7 +9,8 @@ from vksteps.runs.trace.window import Window
 import vulkan as vk
 
 # What happens once that many frames have been presented.
-SUBOPTIMAL, OUT_OF_DATE, MINIMISED, DRAGGED, SCROLLED, RESIZED = 1, 2, 4, 6, 9, 11
+SUBOPTIMAL, OUT_OF_DATE, TIMED_OUT, MINIMISED, DRAGGED, SCROLLED, RESIZED = 1, 2, 3, 4, 6, 9, 11
+SHORT_TIMEOUT = 10**9  # nanoseconds; a hidden window may well get no image for less
 POLLS_WHILE_MINIMISED = 3
 
 
@@ -24,7 +25,11 @@ class User:
     def __init__(self, window: Window) -> None:
         self.window = window
         self.position, self.is_pressed, self.is_minimised = (100.0, 60.0), False, False
-        self.surprises = {SUBOPTIMAL: vk.VkSuboptimalKhr, OUT_OF_DATE: vk.VkErrorOutOfDateKhr}
+        self.surprises = {
+            SUBOPTIMAL: vk.VkSuboptimalKhr,
+            OUT_OF_DATE: vk.VkErrorOutOfDateKhr,
+            TIMED_OUT: vk.VkTimeout,
+        }
         self.spoilt: set[Any] = set()  # swapchains that are out of date
         hooks = {
             "vkAcquireNextImageKHR": self._acquire,
@@ -61,6 +66,10 @@ class User:
             self.spoilt.add(args["swapchain"])
         if args["swapchain"] in self.spoilt:
             raise vk.VkErrorOutOfDateKhr
+        if surprise is vk.VkTimeout:
+            if args["timeout"] < SHORT_TIMEOUT:
+                raise surprise
+            surprise = None
         index = acquire()
         if surprise:
             raise surprise

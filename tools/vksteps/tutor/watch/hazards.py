@@ -246,8 +246,7 @@ def _describe(old: Use, work: Work, new: Access) -> Hazard:
     earlier = "an earlier frame's" if first.frame < work.frame else "an earlier"
     reason = (
         f"It {verbs[0]} a {what} that {earlier} {first.call.name} {verbs[1]}, and no "
-        "barrier between them says so. A graphics card may run the two at the same time, and "
-        "validation cannot see this."
+        "barrier between them says so. A graphics card may run the two at the same time."
     )
     advice = f"Put a barrier from {source} to {target} before this {work.call.name}."
     if old.queue not in old.after and first.family != work.family:

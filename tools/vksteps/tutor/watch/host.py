@@ -10,6 +10,7 @@ from vksteps.tutor.watch.records import Access, Download, Hazard, Memory, Observ
 import vulkan as vk
 
 VISIBLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT
+UNIFORMS = vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC
 MOST_KEPT = 512 << 20  # bytes, in all
 CHEAP = 4096  # bytes that can be compared at every call
 
@@ -68,7 +69,8 @@ class Host:
                 before = self.given.get((part.resource, part.start))
                 part.data = before if data == before else self._keep(data)
                 self.given[part.resource, part.start] = part.data or b""
-                if part.is_exact:
+                is_own_slot = part.kind in UNIFORMS and part.stop < part.resource.info["size"]
+                if part.is_exact or (is_own_slot and not part.is_steered):
                     fresh[part] = slice(None)
                 elif before and data != before and len(data) == len(before):
                     # A shader may read only its own slot of a buffer that all frames share.
@@ -125,7 +127,7 @@ def _describe_overwrite(work: Work, call: Call) -> Hazard:
         advice = "Give each frame in flight its own copy of the data that Python writes here."
     reason = (
         f"Just before this {call.name}, Python changes bytes that an earlier {work.call.name} "
-        "reads, and has not waited for that to finish. Validation cannot see this."
+        "reads, and has not waited for that to finish."
     )
     taught = "FRAMES_IN_FLIGHT" if is_frame else "vkWaitForFences"
     return Hazard(advice, reason, call.places, work.call.places, taught)
