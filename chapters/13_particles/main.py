@@ -213,8 +213,10 @@ def create_star_pipeline(
         (vk.VK_FORMAT_R32_UINT, 28),  # kind
     ]
     attributes = [
-        vk.VkVertexInputAttributeDescription(location=index, binding=0, format=kind, offset=offset)
-        for index, (kind, offset) in enumerate(fields)
+        vk.VkVertexInputAttributeDescription(
+            location=index, binding=0, format=field_format, offset=offset
+        )
+        for index, (field_format, offset) in enumerate(fields)
     ]
     states = {
         "pVertexInputState": vk.VkPipelineVertexInputStateCreateInfo(
