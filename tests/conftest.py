@@ -104,6 +104,7 @@ def judge(book, folder, run_cache, monkeypatch):
     An edit is as for `run_chapter`, but replaces every occurrence.
     """
     monkeypatch.setattr(runner, "CACHE", run_cache.parent)
+    monkeypatch.setattr(runner, "MOST_AT_ONCE", 1)  # the other cores have tests of their own
 
     def run(name, *edits, files=None, exercise=None, **options):
         chapter = book.chapter(name)

@@ -7,6 +7,7 @@ import pytest
 from vksteps.book.exercises import find_exercise, load_exercises
 from vksteps.book.manifest import load_book
 from vksteps.tutor.lessons import step_with
+from vksteps.tutor.runner import Runner
 
 CHAPTERS = load_book().chapters
 EXERCISES = [each for chapter in CHAPTERS for each in load_exercises(chapter)]
@@ -72,7 +73,10 @@ def test_each_demand_of_a_goal_names_code_that_a_step_teaches(chapter):
 
 
 @pytest.mark.parametrize("exercise", EXERCISES, ids=lambda e: f"{e.chapter.slug[:2]}-{e.name}")
-def test_an_exercise_is_unsolved_at_first_and_then_solved(judge, exercise):
+def test_an_exercise_is_unsolved_at_first_and_then_solved(judge, exercise, monkeypatch):
+    """In its first trial. `python tests/mutants` puts each solution through all of them."""
+    run_all = Runner.run_all
+    monkeypatch.setattr(Runner, "run_all", lambda runner, trials: run_all(runner, trials[:1]))
     slug = exercise.chapter.slug
     verdict = judge(slug, exercise=exercise.name)
     assert not verdict.complete and f"#exercise-{exercise.name}" in verdict.text

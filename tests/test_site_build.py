@@ -58,6 +58,7 @@ def build(write_book, out, run_cache):
         ("[a](../09_nine/index.md)", "12: the link to ../09_nine/index.md leads to no page"),
         ("[a](/glossary.md#wall)", "12: the link to /glossary.md#wall leads to no heading"),
         ("[a](../02_two/index.md#step-2)", "12: the link to ../02_two/index.md#step-2 leads"),
+        ("::: note A\nB :::", "13: the `:::` that ends a box needs a line of its own"),
         ("[a](#end)", "12: the link to #end leads to no heading"),
         ("\n![a](figures/none.svg)", "13: the figure figures/none.svg does not exist"),
         ("\n![a](../02_two/main.py)", "13: the figure ../02_two/main.py is outside 01_one/"),

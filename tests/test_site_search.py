@@ -142,7 +142,8 @@ def test_a_name_is_found_as_it_stands_in_code(missed, site, book):
     uses = dict(re.findall(r'<div id="(\w+)">.*?<dd><a href="(.*?)"', read(site / "api.html")))
     calls = [name for name in NAME.findall(book.chapter("06").files["main.py"]) if name[0] == "v"]
     wanted = {f"vk.{name}()": f"^{uses[name]}$" for name in some(set(calls), 20)}
-    wanted |= {name.lower(): f"^{uses[name]}$" for name in some(uses, 20)}
+    names = [name for name in uses if "error" not in name.lower()]  # an error finds its help first
+    wanted |= {name.lower(): f"^{uses[name]}$" for name in some(names, 20)}
     for path, text in book.chapters[0].library.items():
         for name in list(definitions_in(text))[:2]:
             module = path.removesuffix(".py").replace("/", ".")

@@ -1,6 +1,6 @@
 """The flowers stand on the page's floor, whose picture is sampled from an image. The GPU makes its
 mip levels, and the filtering is anisotropic where the device offers that. If your script takes
-`--texture`, that holds for a picture of an odd size.
+`--texture`, that holds for a small picture of an odd size.
 """
 
 from pathlib import Path

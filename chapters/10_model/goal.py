@@ -8,7 +8,8 @@ from vksteps.tutor.drawing import find_draws, require_books_picture, require_mou
 from vksteps.tutor.goal import Seen, require
 
 AWKWARD = Path(__file__).with_name("inputs") / "awkward.gltf"
-TRIALS = window_trials(offscreen="--model FILE --view 10 15", user="--model FILE", file=AWKWARD)
+MODEL = "--model FILE"
+TRIALS = window_trials(offscreen=f"{MODEL} --view 10 15", user=MODEL, last=MODEL, file=AWKWARD)
 
 
 def check(run: Seen) -> None:

@@ -14,6 +14,7 @@ import tomllib
 
 from mutate import make_mutants
 from vksteps.book import write_files
+from vksteps.book.exercises import load_exercises
 from vksteps.book.manifest import load_book
 from vksteps.runs.drivers import cpu_driver
 from vksteps.tutor import text
@@ -42,6 +43,21 @@ def judge(chapter, mutant):
     return "harmless" if mutant.summary in HARMLESS.get(chapter.slug, {}) else "missed", ""
 
 
+def try_right_ones(chapter):
+    for program in sorted(Path(__file__).parents[1].glob(f"programs/{chapter.slug[:2]}_*")):
+        verdict = check(chapter, program, patience=args.patience)
+        programs[verdict.complete] += 1
+        if not verdict.complete:
+            print(f"refused: {program.name}\n{verdict.text}")
+    for exercise in load_exercises(chapter):
+        with TemporaryDirectory() as folder:
+            write_files(Path(folder), exercise.files)
+            verdict = check(chapter, Path(folder), exercise.name, patience=args.patience)
+        solutions[verdict.complete] += 1
+        if not verdict.complete:
+            print(f"refused: the solution of {exercise.name}\n{verdict.text}")
+
+
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("chapters", nargs="*", metavar="NN")
 parser.add_argument("--seed", type=int, default=1)
@@ -49,6 +65,7 @@ parser.add_argument("--count", type=int, default=30, help="mutants of each chapt
 parser.add_argument("--patience", type=float, default=10)
 parser.add_argument("--answers", action="store_true", help="print every answer")
 parser.add_argument("--own-words", action="store_true", help="explain without the book's text")
+parser.add_argument("--only-mutants", action="store_true")
 args = parser.parse_args()
 if (driver := cpu_driver()) is None:
     parser.error("mutants can hang a GPU, so they need a CPU driver such as lavapipe")
@@ -56,13 +73,10 @@ os.environ.update({name: value for name, value in driver.items() if value})
 if args.own_words:
     text.MOST_OWN = -1
 
-book, total, programs = load_book(), Counter(), Counter()
+book, total, programs, solutions = load_book(), Counter(), Counter(), Counter()
 for chapter in [book.chapter(name) for name in args.chapters] or book.chapters:
-    for program in sorted(Path(__file__).parents[1].glob(f"programs/{chapter.slug[:2]}_*")):
-        verdict = check(chapter, program, patience=args.patience)
-        programs[verdict.complete] += 1
-        if not verdict.complete:
-            print(f"refused: {program.name}\n{verdict.text}")
+    if not args.only_mutants:
+        try_right_ones(chapter)
     mutants = make_mutants(chapter, args.seed, args.count)
     with ThreadPoolExecutor(2) as pool:
         outcomes = list(pool.map(judge, [chapter] * len(mutants), mutants))
@@ -74,6 +88,7 @@ for chapter in [book.chapter(name) for name in args.chapters] or book.chapters:
     print(f"== {chapter.slug}: {dict(counts)}", flush=True)
     total += counts
 print(f"{programs[True]} of {programs.total()} right programs are accepted.")
+print(f"{solutions[True]} of {solutions.total()} solutions of exercises are accepted.")
 refused = total["placed"] + total["misplaced"]
 wrong = refused + total["missed"]
 print(f"{total.total()} mutants, of which {total['harmless']} are harmless.")

@@ -139,6 +139,10 @@ class Prose:
                 yield _raw(self._figure(image, tokens[index + 1]))
                 next(rest), next(rest)
             elif token.type == "inline":
+                if token.content.endswith(":::"):
+                    self.complain(
+                        line_of(token), "the `:::` that ends a box needs a line of its own"
+                    )
                 yield _raw(self._inline(token))
             elif token.type in ("fence", "code_block"):
                 yield _raw(fences.get(_kind(token), self._code)(token))

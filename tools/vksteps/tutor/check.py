@@ -47,7 +47,7 @@ def check(
             if lack := judge(seen, chapter, goal):
                 if not exercise and (stray := explain_other_branch(chapter, sources.files)):
                     return Verdict(False, stray)
-                _refuse_wrong_device(seen, device)
+                _blame_the_machine(seen)
                 works_here = _works_here(seen, runner, goal)
                 return Verdict(False, report.explain(lack, seen, number == 0, works_here))
     if unfinished := report.find_untyped_step():
@@ -73,9 +73,10 @@ def _on_this_device(trials: list[Trial]) -> list[Trial]:
     return list(dict.fromkeys(replace(trial, on=None) for trial in kept))
 
 
-def _refuse_wrong_device(seen: Seen, device: str | None) -> None:
-    if device and seen.option("--device") == device and not seen.calls_to("vkCreateDevice"):
-        seen.book()  # which says what is wrong, if it finds no such device either
+def _blame_the_machine(seen: Seen) -> None:
+    """A script that gives up before it has a device may be right to, if none suits."""
+    if not seen.trial.on and seen.events("exit") and not seen.calls_to("vkCreateDevice"):
+        seen.book()  # which says what is wrong, if it fares no better
 
 
 def _works_here(seen: Seen, runner: Runner, goal: Check) -> bool:

@@ -17,7 +17,7 @@ def window_trials(
 ) -> list[Trial]:
     """A window on each device, and a picture that needs none, with these further arguments."""
     return [
-        Trial(f"--size 160x120 {every}"),
+        Trial(f"--size 160x120 --frames 2 {every}"),
         Trial(f"--size 250x101 --output result.png {every} {offscreen}", CARD, file),
         Trial(f"--size 160x120 {every} {user}", CARD, file, user=True),
         Trial(f"--size 101x150 --frames 3 {every} {last}", MINIMUM, file),

@@ -141,6 +141,10 @@ def _hangs(seen: Seen) -> Iterator[Lack]:
             f"It made no Vulkan call for {patience:g} s, and was stopped. "
             "If it is only slow on this machine, give --patience more seconds."
         )
+        if not patience:
+            reason = (
+                f"It was stopped after {len(seen.calls):,} Vulkan calls. Does a loop never end?"
+            )
         yield Lack("Find out why your script hangs here.", reason, places)
 
 

@@ -97,7 +97,7 @@ def explain_other_branch(chapter: Chapter, files: Files) -> str | None:
     """For a folder that holds a chapter which this one does not grow from."""
     book = load_book(chapter.root)
     everything = (*book.starters, *book.chapters)
-    stage = find_nearest(files, [{}, *(each.files for each in everything)])
+    stage = find_nearest(files, [{}, *(each.files for each in everything)], leeway=5)
     if not stage or (held := everything[stage - 1]).is_starter:
         return None
     if held.slug in _line_of(chapter) or chapter.slug in _line_of(held):

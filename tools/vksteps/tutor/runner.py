@@ -42,8 +42,8 @@ class Runner(ExitStack):
         self.tried: set[str] = set()  # every word of the trials
         scratch = TemporaryDirectory(prefix="vksteps-", ignore_cleanup_errors=True)
         self.scratch = Path(self.enter_context(scratch))
-        self.pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_AT_ONCE))
-        self.callback(self.pool.shutdown, cancel_futures=True)
+        self.at_once = min(os.cpu_count() or 1, MOST_AT_ONCE)
+        self.pool = self.enter_context(ThreadPoolExecutor(self.at_once))
         self.callback(_show, "")
 
     @property
@@ -54,11 +54,11 @@ class Runner(ExitStack):
     def run_all(self, trials: Sequence[Trial]) -> Iterator[Seen]:
         """In order, though later ones run meanwhile."""
         runs: list[Future[Seen]] = []
-        for trial in trials:
-            runs.append(self.pool.submit(self._run_in_turn, trial, runs[:1]))
-        for number, run in enumerate(runs, 1):
-            _show(f"Checking: run {number} of {len(runs)}")
-            yield run.result()
+        for number in range(len(trials)):
+            for trial in trials[len(runs) : number + self.at_once]:  # few are wasted on a failure
+                runs.append(self.pool.submit(self._run_in_turn, trial, runs[:1]))
+            _show(f"Checking: run {number + 1} of {len(trials)}")
+            yield runs[number].result()
 
     def _run_in_turn(self, trial: Trial, first: list[Future[Seen]]) -> Seen:
         args = trial.args(first[0].result()) if callable(trial.args) else trial.args

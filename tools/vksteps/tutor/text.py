@@ -113,11 +113,11 @@ def count_differences(theirs: Files, books: Files) -> tuple[int, int]:
     return sum(own), sum(lacking)
 
 
-def find_nearest(theirs: Files, versions: list[Files]) -> int | None:
+def find_nearest(theirs: Files, versions: list[Files], leeway: int = 1) -> int | None:
     """The version that they have typed, the later of two; None for their own words."""
     counts = [count_differences(theirs, each) for each in versions]
     index = min(range(len(counts)), key=lambda at: (sum(counts[at]), -at))
-    return index if counts[index][0] <= MOST_OWN else None
+    return index if counts[index][0] <= leeway * MOST_OWN else None
 
 
 def find_departures(theirs: Files, books: Files) -> list[Departure]:

@@ -56,9 +56,9 @@ def record(settings: dict[str, Any], script: str, window: Window) -> Recorder:
     Snapshots(recorder, window, folder / WINDOW, simulated=bool(prelude or device))
     if probe:
         probes.stop_when_stuck(recorder, probe["patience"])
-        probes.stop_when_endless(recorder, window)
         if probe["disturb"]:
             window.on_import.append(User(window).take_over)
+        probes.stop_when_endless(recorder, window)  # after the user, whose answers count too
         if probe["watcher"]:
             import_module(probe["watcher"]).install(recorder)
     simulate(device, recorder)
