@@ -1,11 +1,11 @@
 """The background changes from frame to frame, behind the same quad."""
 
-from vksteps.tutor.drawing import find_draws, supplied_for, window_trials
-from vksteps.tutor.goal import Seen, require
+from vksteps.tutor.drawing import find_draws, supplied_for
+from vksteps.tutor.goal import CARD, Seen, Trial, require
 from vksteps.tutor.results import compare_pictures
 
 ARGS = ["--frames", "8"]
-TRIALS = window_trials()[::2]
+TRIALS = [Trial("--size 160x120 --frames 8"), Trial("--size 160x120", on=CARD, user=True)]
 
 
 def check(run: Seen) -> None:

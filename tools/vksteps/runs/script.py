@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import cached_property
+import io
 import os
 from pathlib import Path
 import signal
-import subprocess
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +16,7 @@ from vksteps.book import SCRIPT, BookError, Program, write_files
 from vksteps.paths import CACHE, ROOT
 from vksteps.runs import trace
 from vksteps.runs.drivers import Changes, changed_environment
+from vksteps.runs.process import start_tracer
 from vksteps.runs.trace import FRAMES, Call
 
 if TYPE_CHECKING:
@@ -127,25 +127,12 @@ def run_script(
         "frames": DISTURBED_FRAMES if probe and probe.disturb else frames,
         "probe": probe and asdict(probe),
     }
-    with ExitStack() as stack:
-        process = stack.enter_context(
-            subprocess.Popen(
-                [sys.executable, "-u", *trace.command(settings), str(script), *args],
-                cwd=work,
-                env=variables,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                encoding="utf-8",
-                errors="replace",
-            )
-        )
-        stack.callback(process.kill)
-        assert process.stdout
-        output = process.stdout.read(MOST_OUTPUT)
-        while process.stdout.read(MOST_OUTPUT):  # the tracer ends it when its time is up
+    with start_tracer(settings, [str(script), *args], work, variables) as (printed, wait):
+        text = io.TextIOWrapper(printed, encoding="utf-8", errors="replace")
+        output = text.read(MOST_OUTPUT)
+        while text.read(MOST_OUTPUT):  # the tracer ends it when its time is up
             pass
-        status = exit_status(process.wait())
+        status = exit_status(wait())
     if status and (folder / trace.STACKS).exists():
         output += (folder / trace.STACKS).read_text(encoding="utf-8")
     written = [p for p in work.rglob("*.png") if p.stat().st_mtime_ns != there_before.get(p)]
