@@ -1,15 +1,17 @@
 """Your script lists the layers, creates an instance for Vulkan 1.3 and destroys it again.
 Validation is on, with its checks of synchronization and of shaders, and your callback shows each
 message, also one about creating the instance. The script still runs where the layer is missing,
-and finds the driver of a Mac.
+and says so. It also finds the driver of a Mac.
 """
 
+import re
+
 from vksteps.runs.trace import LAYER_SETTINGS
-from vksteps.tutor.goal import Seen, Trial, require
+from vksteps.tutor.goal import MINIMUM, Seen, Trial, require
 from vksteps.tutor.watch.objects import chained
 import vulkan as vk
 
-TRIALS = [Trial(), Trial(on="mac"), Trial(layer=False)]
+TRIALS = [Trial(), Trial(on="mac"), Trial(on=MINIMUM), Trial(layer=False)]
 
 
 def check(run: Seen) -> None:
@@ -18,6 +20,8 @@ def check(run: Seen) -> None:
     version = (info["pApplicationInfo"] or {}).get("apiVersion", 0)
     require(version >= vk.VK_API_VERSION_1_3, "Ask for Vulkan 1.3.", "apiVersion=", call)
     if not run.trial.layer:
+        is_said = re.search(r"(?i)\bvalidat|\blayer\b|KHRONOS", run.output)  # no list has it now
+        require(is_said, "Say so when the validation layer is not there.", "report_missing_layer")
         return
     advice = "Print the layers that are installed."
     require("VK_LAYER_KHRONOS_validation" in run.output, advice, "layer.layerName")

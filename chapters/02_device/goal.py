@@ -3,7 +3,7 @@ that can compute. It passes over a device that is too old or cannot compute, pre
 card, and obeys `--device`. It also works on a Mac, and where queue family 0 can only copy.
 """
 
-from vksteps.tutor.goal import CARD, Seen, Trial, require
+from vksteps.tutor.goal import CARD, MINIMUM, Seen, Trial, require
 from vksteps.tutor.watch.objects import chained
 import vulkan as vk
 
@@ -15,6 +15,8 @@ TRIALS = [
     Trial("--device 2", on=SEVERAL),
     Trial("--device MINIMUM", on=SEVERAL),
     Trial(on="mac"),
+    Trial(on=f"old,{MINIMUM}"),
+    Trial(on=MINIMUM),
 ]
 
 
@@ -36,6 +38,9 @@ def check(run: Seen) -> None:
         )
         advice = "Of the devices that have Vulkan 1.3 and can compute, take the graphics card."
         require(physical == "VkPhysicalDevice#4", advice, "rank", call)
+    elif run.trial.on == f"old,{MINIMUM}":
+        advice = "Pass over a device that is older than Vulkan 1.3."
+        require(physical == "VkPhysicalDevice#2", advice, "def find_flaw", call)
     is_enabled = chained(call.args["pCreateInfo"], "synchronization2")
     require(is_enabled, "Enable the feature synchronization2.", "synchronization2", call)
     require(run.calls_to("vkGetDeviceQueue"), "Get the device's queue.", "vkGetDeviceQueue")

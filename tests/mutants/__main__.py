@@ -1,6 +1,7 @@
 """Measure the tutor on each chapter's right programs and seeded mutants: python tests/mutants [NN]
 
-A mutant that is accepted counts as a miss, unless harmless.toml says why it is not wrong.
+A mutant that is accepted counts as a miss, unless survivors.toml says that it is harmless, or that
+it is wrong only in what the tutor says that it does not judge.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from vksteps.tutor import text
 from vksteps.tutor.check import check
 from vksteps.tutor.lessons import step_of_line
 
-HARMLESS = tomllib.loads(Path(__file__).with_name("harmless.toml").read_text(encoding="utf-8"))
+SURVIVORS = tomllib.loads(Path(__file__).with_name("survivors.toml").read_text(encoding="utf-8"))
 
 
 def is_placed(chapter, mutant, answer):
@@ -40,7 +41,7 @@ def judge(chapter, mutant):
         verdict = check(chapter, Path(folder), patience=args.patience)
     if not verdict.complete:
         return "placed" if is_placed(chapter, mutant, verdict.text) else "misplaced", verdict.text
-    return "harmless" if mutant.summary in HARMLESS.get(chapter.slug, {}) else "missed", ""
+    return SURVIVORS.get(chapter.slug, {}).get(mutant.summary, "missed").partition(":")[0], ""
 
 
 def try_right_ones(chapter):
@@ -60,7 +61,7 @@ def try_right_ones(chapter):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("chapters", nargs="*", metavar="NN")
-parser.add_argument("--seed", type=int, default=1)
+parser.add_argument("--seed", type=int, default=3)
 parser.add_argument("--count", type=int, default=30, help="mutants of each chapter")
 parser.add_argument("--patience", type=float, default=10)
 parser.add_argument("--answers", action="store_true", help="print every answer")
@@ -90,7 +91,10 @@ for chapter in [book.chapter(name) for name in args.chapters] or book.chapters:
 print(f"{programs[True]} of {programs.total()} right programs are accepted.")
 print(f"{solutions[True]} of {solutions.total()} solutions of exercises are accepted.")
 refused = total["placed"] + total["misplaced"]
-wrong = refused + total["missed"]
-print(f"{total.total()} mutants, of which {total['harmless']} are harmless.")
-print(f"Refused: {refused} of {wrong} ({refused / (wrong or 1):.1%}).")
+for label, wrong in [
+    ("wrong", refused + total["missed"] + total["unjudged"]),
+    ("wrong in what the tutor judges", refused + total["missed"]),
+]:
+    print(f"Refused: {refused} of the {wrong} that are {label} ({refused / (wrong or 1):.1%}).")
 print(f"At the right line or step: {total['placed']} ({total['placed'] / (refused or 1):.1%}).")
+print(f"{total['harmless']} more are harmless.")

@@ -82,7 +82,7 @@ def _find_parent(env: tuple[tuple[str, str], ...]) -> socket.socket:
         parent = subprocess.Popen(
             [sys.executable, "-u", "-P", "-c", program],
             env=dict(env),
-            stdin=theirs,
+            stdin=theirs.fileno(),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )

@@ -33,10 +33,11 @@ class Device:
     kind: int = vk.VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU
     properties: dict[str, Any] = field(default_factory=dict)  # by field name, in any struct
     features: list[str] | None = None  # the only ones offered
-    lacks: tuple[str, ...] = ()  # features and extensions that are not offered
+    lacks: tuple[str, ...] = ()  # features, extensions and formats that are not offered
     extensions: list[str] | None = None  # the only ones offered
     formats: dict[str, str] | None = None  # the only format features offered, as in minimum.toml
     portability: bool = False
+    oldest_loader: bool = False  # Vulkan 1.3.0, which knows nothing of portability
     families: tuple[Family, ...] = (Family(GRAPHICS | COMPUTE | TRANSFER, presents=True),)
     heaps: Pairs = ((2 * GIB, True),)  # size, and whether it is local to the device
     memory_types: Pairs = ((LOCAL | VISIBLE | COHERENT | CACHED, 0),)  # flags, heap
@@ -63,6 +64,7 @@ DISCRETE = Device(
         "minTexelBufferOffsetAlignment": 256,
         "maxMemoryAllocationCount": 4096,
     },
+    lacks=("VK_FORMAT_X8_D24_UNORM_PACK32", "VK_FORMAT_D24_UNORM_S8_UINT"),
     families=(
         Family(TRANSFER, count=2, timestamp_bits=0),
         Family(COMPUTE | TRANSFER, count=2),
@@ -85,6 +87,8 @@ DISCRETE = Device(
 )
 LEAST = Device(
     "Simulated minimum device",
+    vk.VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU,
+    oldest_loader=True,
     properties={**MINIMUM["limits"], "apiVersion": vk.VK_API_VERSION_1_3},
     features=MINIMUM["features"],
     extensions=["VK_KHR_swapchain"],

@@ -7,6 +7,7 @@ from vksteps.runs.simulated.driver import C
 from vksteps.runs.simulated.memory import Memory
 from vksteps.runs.simulated.shaders import Shaders
 from vksteps.runs.simulated.surfaces import Surfaces, raise_density
+from vksteps.runs.trace.hooks import Function, intercept
 import vulkan as vk
 
 
@@ -18,6 +19,8 @@ def install(simulators: Sequence[Simulator]) -> None:
     """Have the loader use the simulators instead of the drivers that are installed."""
     if (density := simulators[0].device.density) > 1:
         raise_density(density)
+    if simulators[0].device.oldest_loader:
+        _age_loader()
     create_instance = vk.vkCreateInstance
 
     def vkCreateInstance(pCreateInfo: C, pAllocator: C = None) -> C:
@@ -45,3 +48,14 @@ def install(simulators: Sequence[Simulator]) -> None:
 
     vars(vk)["vkCreateInstance"] = vkCreateInstance
     os.environ["VK_LOADER_DISABLE_SELECT"] = "1"  # or the loader would sort the devices
+
+
+def _age_loader() -> None:
+    def list_extensions(call: Function, args: dict[str, C]) -> list[C]:
+        return [each for each in call() if "portability" not in each.extensionName]
+
+    hooks: dict[str, Function] = {
+        "vkEnumerateInstanceVersion": lambda call, args: vk.VK_API_VERSION_1_3,
+        "vkEnumerateInstanceExtensionProperties": list_extensions,
+    }
+    intercept(hooks)

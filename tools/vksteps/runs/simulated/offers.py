@@ -91,7 +91,8 @@ class Offers(Driver):
         return masks
 
     def _change_format(self, format: C, struct: C) -> None:
-        for owner, name in fields(struct) if self.device.formats else []:
+        is_lacking = ffi.typeof("VkFormat").elements.get(format) in self.device.lacks
+        for owner, name in fields(struct) if self.device.formats or is_lacking else []:
             if name in ("optimalTilingFeatures", "bufferFeatures"):
                 setattr(owner, name, getattr(owner, name) & self.format_features.get(format, 0))
             elif name == "linearTilingFeatures":
@@ -119,6 +120,8 @@ class Offers(Driver):
         return result or self._change_image(physical, info.format, info.tiling, info.usage, limits)
 
     def _change_image(self, physical: C, format: C, tiling: C, usage: C, limits: C) -> C:
+        if ffi.typeof("VkFormat").elements.get(format) in self.device.lacks:
+            return lib.VK_ERROR_FORMAT_NOT_SUPPORTED
         if not self.device.formats:
             return lib.VK_SUCCESS
         offer, least = ffi.new("VkFormatProperties*"), self.device.properties

@@ -140,6 +140,8 @@ class Hazards:
                 effects.append(
                     (barrier, use, bool(follows or (flushes and is_covered)), is_covered)
                 )
+                if is_acquire and is_covered:  # the taker sees only what this barrier names
+                    use.visible = []
         for barrier, use, is_available, is_covered in effects:
             stages, accesses = (
                 barrier.fields["dstStageMask"],
