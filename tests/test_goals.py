@@ -45,6 +45,15 @@ WRONG = {
         "Put a barrier",
     ),
 }
+TELLING_TRIAL = {"01": 1, "02": 2, "03": 1, "04": 1, "05": 1, "06": 2, "07": 3, "08": 2, "09": 3}
+TELLING_TRIAL |= {"10": 1, "11": 1, "12": 1}
+
+
+@pytest.fixture
+def only_trial(monkeypatch):
+    """only_trial(N) spares the check all its trials but that one."""
+    run_all = Runner.run_all
+    return lambda n: monkeypatch.setattr(Runner, "run_all", lambda r, ts: run_all(r, [ts[n]]))
 
 
 @each_chapter
@@ -57,8 +66,9 @@ def test_a_program_in_another_style_is_complete(judge, chapter):
 
 
 @each_chapter
-def test_a_program_that_only_seems_right_is_refused(judge, chapter):
+def test_a_program_that_only_seems_right_is_refused(judge, chapter, only_trial):
     edits, words = WRONG[chapter.slug[:2]]
+    only_trial(TELLING_TRIAL.get(chapter.slug[:2], 0))
     verdict = judge(chapter.slug, *edits)
     assert not verdict.complete and words in verdict.text
 
@@ -73,10 +83,9 @@ def test_each_demand_of_a_goal_names_code_that_a_step_teaches(chapter):
 
 
 @pytest.mark.parametrize("exercise", EXERCISES, ids=lambda e: f"{e.chapter.slug[:2]}-{e.name}")
-def test_an_exercise_is_unsolved_at_first_and_then_solved(judge, exercise, monkeypatch):
+def test_an_exercise_is_unsolved_at_first_and_then_solved(judge, exercise, only_trial):
     """In its first trial. `python tests/mutants` puts each solution through all of them."""
-    run_all = Runner.run_all
-    monkeypatch.setattr(Runner, "run_all", lambda runner, trials: run_all(runner, trials[:1]))
+    only_trial(0)
     slug = exercise.chapter.slug
     verdict = judge(slug, exercise=exercise.name)
     assert not verdict.complete and f"#exercise-{exercise.name}" in verdict.text

@@ -7,6 +7,7 @@ them, and each run is a fork of that.
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
+import gc
 from importlib import import_module
 import os
 from pathlib import Path
@@ -25,7 +26,13 @@ Started = tuple[IO[bytes], Callable[[], int]]  # all that it prints; a wait for 
 
 # No import reads these variables, so runs that differ in them can share a parent.
 _READ_LATER = ("VK_", "VKSTEPS_SEND", "VKSTEPS_WITHHELD", "VKSTEPS_INPUT", "SIMULATE", "PYTEST_")
-_IMPORTED = ("numpy", "PIL.Image", "vksteps.support", f"{trace.__name__}.snapshots")
+_IMPORTED = (
+    "numpy",
+    "PIL.PngImagePlugin",
+    "vksteps.support",
+    f"{trace.__name__}.snapshots",
+    "vksteps.runs.simulated.loader",
+)
 _LONGEST_REQUEST = 1 << 20
 _lock = threading.Lock()
 
@@ -94,6 +101,7 @@ def _serve() -> None:
     for name in _IMPORTED:
         with suppress(Exception, SystemExit):  # the run will say what is wrong
             import_module(name)
+    gc.freeze()  # or each run would copy these objects, just to look for garbage among them
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leave no zombies
     requests = socket.socket(fileno=os.dup(0))
