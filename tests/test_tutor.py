@@ -106,6 +106,16 @@ def test_a_script_as_people_save_it_passes_and_is_left_untouched(book, folder, j
     assert snapshot(folder) == before
 
 
+def test_a_simulation_that_cannot_start_is_not_held_against_the_script(
+    judge, monkeypatch, tmp_path
+):
+    broken = tmp_path / "lvp_icd.json"
+    broken.write_text('{"ICD": {"library_path": "no such library"}}')
+    monkeypatch.setenv("VK_DRIVER_FILES", f"{broken}{os.pathsep}{os.environ['VK_DRIVER_FILES']}")
+    verdict = judge("03")
+    assert verdict.complete and "No other device was tried" in verdict.text
+
+
 def test_an_option_that_only_argparse_knows_of_is_tried(judge):
     hidden = ('"--count"', '"--" + "count"')
     assert "--count 63`" in judge("03", hidden, ("math.ceil(count / 64)", "count // 64")).text

@@ -38,22 +38,41 @@ def check(
     except Unreadable as error:
         return Verdict(False, str(error))
     declared, goal = load_goal(chapter, exercise)
-    trials = declared if find_cpu_manifest() else _on_this_device(declared)
     program = exercise.program if exercise else chapter.program()
     report = Report(chapter, sources, exercise)
     with Runner(chapter, program, sources, device, patience) as runner:
-        runs = runner.run_all([*trials, replace(trials[0], message=True)])
-        for number, seen in enumerate(runs):
-            if lack := judge(seen, chapter, goal):
-                if not exercise and (stray := explain_other_branch(chapter, sources.files)):
-                    return Verdict(False, stray)
-                _blame_the_machine(seen)
-                works_here = _works_here(seen, runner, goal)
-                return Verdict(False, report.explain(lack, seen, number == 0, works_here))
+        trials = declared if find_cpu_manifest() else _on_this_device(declared)
+        found = _find_lack(runner, trials, goal)
+        if found and _is_not_simulated(found[1]):
+            found = _find_lack(runner, trials := _on_this_device(declared), goal)
+        if found:
+            lack, seen = found
+            if not exercise and (stray := explain_other_branch(chapter, sources.files)):
+                return Verdict(False, stray)
+            _blame_the_machine(seen)
+            is_first, works_here = seen.trial == trials[0], _works_here(seen, runner, goal)
+            return Verdict(False, report.explain(lack, seen, is_first, works_here))
     if unfinished := report.find_untyped_step():
         return Verdict(False, unfinished)
     praise = describe_success(chapter, exercise, trials, runner.untaken, trials is declared)
     return Verdict(True, "\n".join([praise, *([] if exercise else what_follows(chapter, folder))]))
+
+
+def _find_lack(runner: Runner, trials: list[Trial], goal: Check) -> tuple[Lack, Seen] | None:
+    for seen in runner.run_all([*trials, replace(trials[0], message=True)]):
+        if lack := judge(seen, runner.chapter, goal):
+            return lack, seen
+    return None
+
+
+def _is_not_simulated(seen: Seen) -> bool:
+    """Whether this system cannot simulate a device, so that the book's script finds none either."""
+    try:
+        if seen.trial.on and not seen.calls_to("vkGetPhysicalDevice"):
+            seen.book()
+    except BookError:
+        return True
+    return False
 
 
 def load_goal(chapter: Chapter, exercise: Exercise | None) -> tuple[list[Trial], Check]:

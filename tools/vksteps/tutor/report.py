@@ -129,7 +129,8 @@ class Report:
             return step_with(self.chapter, lack.taught)
         line = self.sources.line(*lack.places[0]) if lack.places else ""
         codes = [lack.taught, line, *re.findall(r"\b[vV]k[A-Z]\w+", line)]
-        about = step_about(self.chapter, f"{lack.taught} {lack.reason}")
+        is_of_a_call = lack.taught.startswith("vk")  # other reasons quote whatever was printed
+        about = step_about(self.chapter, f"{lack.taught} {lack.reason}") if is_of_a_call else None
         return about or next(filter(None, (step_with(self.chapter, each) for each in codes)), None)
 
     def _file(self, departure: Departure) -> str:

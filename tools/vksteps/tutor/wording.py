@@ -87,7 +87,9 @@ def describe_success(
         f"Your script met the goal on {where}. Neither validation nor the check found a hazard."
     ]
     if not simulated:
-        sentences.append("No other device was tried: that takes the driver of `vksteps setup`.")
+        sentences.append(
+            "No other device was tried: simulating one takes the driver of `vksteps setup`."
+        )
     if untaken := untaken - {"--device"}:
         sentences.append(f"It takes no {' or '.join(sorted(untaken))}, so no run tried that.")
     return join(f"{headline}\n{' '.join(sentences)}")
