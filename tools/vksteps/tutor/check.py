@@ -10,7 +10,7 @@ from vksteps.book import BookError, Chapter
 from vksteps.book.exercises import Exercise, find_exercise
 from vksteps.runs.drivers import find_cpu_manifest
 from vksteps.tutor.folders import explain_other_branch, find_script, refuse_starter, what_follows
-from vksteps.tutor.goal import CARD, MINIMUM, Seen, Trial
+from vksteps.tutor.goal import CARD, MINIMUM, Lack, Seen, Trial
 from vksteps.tutor.report import Report
 from vksteps.tutor.rules import Check, judge
 from vksteps.tutor.runner import Runner
