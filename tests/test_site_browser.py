@@ -440,3 +440,9 @@ def test_without_javascript_a_phone_can_read_navigate_and_unfold(site):
         assert reader.find(".solution .patch").is_displayed()
         reader.find(".step .gap").click()
         assert "def create_instance" in reader.find("#create_instance").text
+
+
+def test_a_timeline_offers_nothing_to_copy(reader):
+    reader.open(CHAPTER)
+    assert reader.all(".timeline code") and reader.all("button.copy")
+    assert not reader.all(".timeline button")
