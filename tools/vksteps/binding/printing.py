@@ -34,7 +34,7 @@ def _target(member: Member, value: Any) -> Any:
         return ffi.cast("void*", value)  # which nobody follows
     if member.role == "chain" and value:
         link = ffi.cast("VkBaseInStructure*", value)
-        return ffi.cast(f"{_structs_by_type().get(link.sType, 'VkBaseInStructure')}*", link)[0]
+        return ffi.cast(f"{structs_by_type().get(link.sType, 'VkBaseInStructure')}*", link)[0]
     return follow(value)
 
 
@@ -53,7 +53,7 @@ def follow(value: Any) -> Any:
 
 
 @cache
-def _structs_by_type() -> dict[int, str]:
+def structs_by_type() -> dict[int, str]:
     return {value: name for name, value in generated.STRUCTURE_TYPES.items()}
 
 

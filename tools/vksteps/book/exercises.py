@@ -80,9 +80,7 @@ class Experiment(Variation):
 
 
 class Exercise(Variation):
-    @property
-    def unsolved(self) -> Program:
-        return self.chapter.program(args=self.args)
+    """A task for the reader, whose edits are its solution."""
 
 
 def load_exercises(chapter: Chapter) -> list[Exercise]:

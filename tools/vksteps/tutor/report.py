@@ -62,9 +62,7 @@ class Report:
             each.theirs for each in self.departures
         )
         if self.next_step and is_sound:
-            state = (
-                "Your script runs with no validation message. Its results are judged at the end."
-            )
+            state = "A first run drew no validation message. The rest is judged at the end."
             return self._go_on(self.next_step, state, self._list(self.departures))
         if 0 < len(self.departures) <= MOST_DEPARTURES:
             return self._by_text(lack, evidence)
@@ -148,7 +146,7 @@ class Report:
         lines = [f"{file}, line {line}: {advice}", f"    {self.sources.line(file, line)}".rstrip()]
         lines += [
             f"  called from {f}, line {n}: {self.sources.line(f, n)}"
-            for f, n in outer[-callers:][:callers]
+            for f, n in outer[max(len(outer) - callers, 0) :]
         ]
         return "\n".join(filter(None, lines))
 

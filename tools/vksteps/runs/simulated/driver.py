@@ -7,19 +7,19 @@ import os
 import traceback
 from typing import Any
 
-from vksteps.binding.library import ffi, generated, lib
+from vksteps.binding.library import ffi, lib
+from vksteps.binding.printing import structs_by_type
 from vksteps.runs.drivers import find_cpu_manifest
 from vksteps.runs.simulated.devices import Device
 
 C = Any  # a value as cffi hands it over: a handle, a pointer or a number
-STRUCT_NAMES = {value: name for name, value in generated.STRUCTURE_TYPES.items()}
 
 
 def chain(first: C) -> Iterator[C]:
     """Yield a pointer to each struct of a pNext chain, with its own type."""
     link = ffi.cast("VkBaseOutStructure*", first)
     while link:
-        yield ffi.cast(STRUCT_NAMES.get(link.sType, "VkBaseOutStructure") + "*", link)
+        yield ffi.cast(structs_by_type().get(link.sType, "VkBaseOutStructure") + "*", link)
         link = link.pNext
 
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+import re
+from typing import Any
 
 from vksteps.binding.library import ffi, lib
 from vksteps.runs.simulated.devices import COHERENT, MIB, VISIBLE, Device
@@ -42,34 +45,18 @@ class Memory(Driver):
         self.real.vkGetPhysicalDeviceMemoryProperties2(physical, out)
         self.vkGetPhysicalDeviceMemoryProperties(physical, out.memoryProperties)
 
-    def _coarsen(self, needs: C, types: C) -> None:
+    def stand_in(self, name: str, address: C) -> Callable[..., Any] | None:
+        if query := re.fullmatch(r"vkGet(Device)?(Buffer|Image)MemoryRequirements2?(KHR)?", name):
+            return partial(self._ask_needs, ffi.cast(f"PFN_{name}", address), query[2])
+        return super().stand_in(name, address)
+
+    def _ask_needs(self, ask: C, kind: str, device: C, subject: C, out: C) -> None:
+        ask(device, subject, out)
+        needs: C = getattr(out, "memoryRequirements", out)  # the later forms wrap it
+        types = self.device.buffer_types if kind == "Buffer" else self.device.image_types
         needs.alignment = max(needs.alignment, self.device.alignment)
         needs.size += -needs.size % self.device.alignment
         needs.memoryTypeBits = types & (2 ** len(self.device.memory_types) - 1)
-
-    def vkGetBufferMemoryRequirements(self, device: C, buffer: C, out: C) -> None:
-        self.real.vkGetBufferMemoryRequirements(device, buffer, out)
-        self._coarsen(out, self.device.buffer_types)
-
-    def vkGetBufferMemoryRequirements2(self, device: C, info: C, out: C) -> None:
-        self.real.vkGetBufferMemoryRequirements2(device, info, out)
-        self._coarsen(out.memoryRequirements, self.device.buffer_types)
-
-    def vkGetDeviceBufferMemoryRequirements(self, device: C, info: C, out: C) -> None:
-        self.real.vkGetDeviceBufferMemoryRequirements(device, info, out)
-        self._coarsen(out.memoryRequirements, self.device.buffer_types)
-
-    def vkGetImageMemoryRequirements(self, device: C, image: C, out: C) -> None:
-        self.real.vkGetImageMemoryRequirements(device, image, out)
-        self._coarsen(out, self.device.image_types)
-
-    def vkGetImageMemoryRequirements2(self, device: C, info: C, out: C) -> None:
-        self.real.vkGetImageMemoryRequirements2(device, info, out)
-        self._coarsen(out.memoryRequirements, self.device.image_types)
-
-    def vkGetDeviceImageMemoryRequirements(self, device: C, info: C, out: C) -> None:
-        self.real.vkGetDeviceImageMemoryRequirements(device, info, out)
-        self._coarsen(out.memoryRequirements, self.device.image_types)
 
     def vkGetMemoryHostPointerPropertiesEXT(self, device: C, kind: C, pointer: C, out: C) -> int:
         types, shared = enumerate(self.device.memory_types), VISIBLE | COHERENT
@@ -133,7 +120,8 @@ class Memory(Driver):
     def _note_binding(self, kind: C, device: C, handle: C, memory: C, offset: C) -> None:
         """Hold buffers and images (taken to be optimally tiled) to bufferImageGranularity."""
         needs = ffi.new("VkMemoryRequirements*")
-        getattr(self, f"vkGet{kind}MemoryRequirements")(device, handle, needs)
+        ask = getattr(self.real, f"vkGet{kind}MemoryRequirements")
+        self._ask_needs(ask, kind, device, handle, needs)
         page = self.device.properties.get("bufferImageGranularity", 1)
         first, last = offset // page, (offset + needs.size - 1) // page
         bound = self.allocations[memory].bound

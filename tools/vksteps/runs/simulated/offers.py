@@ -90,8 +90,11 @@ class Offers(Driver):
                 masks[format] = masks.get(format, 0) | bits
         return masks
 
+    def _lacks_format(self, format: int) -> bool:
+        return ffi.typeof("VkFormat").elements.get(format) in self.device.lacks
+
     def _change_format(self, format: C, struct: C) -> None:
-        is_lacking = ffi.typeof("VkFormat").elements.get(format) in self.device.lacks
+        is_lacking = self._lacks_format(format)
         for owner, name in fields(struct) if self.device.formats or is_lacking else []:
             if name in ("optimalTilingFeatures", "bufferFeatures"):
                 setattr(owner, name, getattr(owner, name) & self.format_features.get(format, 0))
@@ -120,7 +123,7 @@ class Offers(Driver):
         return result or self._change_image(physical, info.format, info.tiling, info.usage, limits)
 
     def _change_image(self, physical: C, format: C, tiling: C, usage: C, limits: C) -> C:
-        if ffi.typeof("VkFormat").elements.get(format) in self.device.lacks:
+        if self._lacks_format(format):
             return lib.VK_ERROR_FORMAT_NOT_SUPPORTED
         if not self.device.formats:
             return lib.VK_SUCCESS
