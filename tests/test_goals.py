@@ -2,6 +2,7 @@
 
 import ast
 from pathlib import Path
+import tomllib
 
 import pytest
 from vksteps.book.exercises import find_exercise, load_exercises
@@ -9,44 +10,10 @@ from vksteps.book.manifest import load_book
 from vksteps.tutor.lessons import step_with
 from vksteps.tutor.runner import Runner
 
+TESTS = Path(__file__).parent
 CHAPTERS = load_book().chapters
 EXERCISES = [each for chapter in CHAPTERS for each in load_exercises(chapter)]
 each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda each: each.slug)
-
-STEP_IN_LOOP = "                buffer_barrier(commands, buffer, SIMULATE, SIMULATE)\n"
-LOOP = "            for _ in range(steps):\n"
-# Each runs clean on the CPU driver, and makes the right picture or numbers there by default.
-WRONG = {
-    "01": ([("flags=flags", "flags=0")], "on a Mac it would fail"),
-    "02": ([("min(candidates)", "candidates[0]")], "take the graphics card"),
-    "03": ([("if allowed and ", "if ")], "on a graphics card"),
-    "04": (
-        [("math.ceil(side / 8) for side in source.size", "n for n in (source.size[0] // 8, 63)")],
-        "pixels are wrong",
-    ),
-    "05": ([("width=width, height=height", "width=640, height=480")], "is not the book's"),
-    "06": ([("glfw.window_should_close(window)", "False")], "when the window is closed"),
-    "07": ([("ENCODE_SRGB=format not in SRGB_FORMATS", "ENCODE_SRGB=False")], "no sRGB format"),
-    "08": ([("cameras[slot]", "cameras[0]")], "each frame in flight its own copy"),
-    "09": ([("anisotropyEnable = ", "anisotropyEnable = True or ")], "only what Vulkan guarantees"),
-    "10": (
-        [("shaders/scene.vert", "transpose(inverse(mat3(push.model)))", "mat3(push.model)")],
-        "awkward.gltf",
-    ),
-    "11": (
-        [("max(needs.alignment, gpu.limits.bufferImageGranularity)", "needs.alignment")],
-        "Granularity",
-    ),
-    "12": ([("if giver.family != taker.family:", "if False:")], "Hand the data over"),
-    "13": ([(LOOP + STEP_IN_LOOP, STEP_IN_LOOP[4:] + LOOP)], "before this vkCmdDispatch"),
-    "14": ([("buffer_barrier(commands, city.visible, CULL, VERTEX_READ)", "")], "to VERTEX_SHADER"),
-    "15": (
-        [("buffer_barrier(commands, target.handle, COMPUTE_WRITE, COMPUTE_BOTH)", "")],
-        "Put a barrier",
-    ),
-}
-TELLING_TRIAL = {"01": 1, "02": 2, "03": 1, "04": 1, "05": 1, "06": 2, "07": 3, "08": 2, "09": 3}
-TELLING_TRIAL |= {"10": 1, "11": 1, "12": 1}
 
 
 @pytest.fixture
@@ -59,7 +26,7 @@ def only_trial(monkeypatch):
 @each_chapter
 def test_a_program_in_another_style_is_complete(judge, chapter):
     """`python tests/mutants` tries the others too."""
-    program = min(Path(__file__).parent.glob(f"programs/{chapter.slug[:2]}_*"))
+    program = min(TESTS.glob(f"programs/{chapter.slug[:2]}_*"))
     paths = (path for path in program.rglob("*") if path.is_file() and path.suffix != ".pyc")
     files = {path.relative_to(program).as_posix(): path.read_text("utf-8") for path in paths}
     assert judge(chapter.slug, files=files).complete
@@ -67,10 +34,11 @@ def test_a_program_in_another_style_is_complete(judge, chapter):
 
 @each_chapter
 def test_a_program_that_only_seems_right_is_refused(judge, chapter, only_trial):
-    edits, words = WRONG[chapter.slug[:2]]
-    only_trial(TELLING_TRIAL.get(chapter.slug[:2], 0))
-    verdict = judge(chapter.slug, *edits)
-    assert not verdict.complete and words in verdict.text
+    """By default, each runs clean on the CPU driver and makes the right picture or numbers."""
+    wrong = tomllib.loads((TESTS / f"wrong/{chapter.slug[:2]}.toml").read_text("utf-8"))
+    only_trial(wrong["trial"])
+    verdict = judge(chapter.slug, wrong["edit"])
+    assert not verdict.complete and wrong["answer"] in verdict.text
 
 
 @each_chapter

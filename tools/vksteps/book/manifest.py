@@ -37,6 +37,8 @@ def load_book(root: Path | None = None) -> Book:
         if not part.get("title"):
             raise BookError(f"{MANIFEST}: a part has no title")
         for entry in part.get("chapter", []):
+            if entry.get("slug", "") > "16" and not (root / "chapters" / entry["slug"]).is_dir():
+                continue  # not written yet
             _add(known, root, entry, Part(number, part["title"]))
     for script in root.glob(f"chapters/[0-9][0-9]_*/{SCRIPT}"):
         if script.parent.name not in known:
