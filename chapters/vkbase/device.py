@@ -1,4 +1,4 @@
-"""Choosing a physical device, and creating the device and its queue (chapter 02)."""
+"""Choosing a physical device, and creating the device and its queue (chapters 02 and 22)."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -92,3 +92,32 @@ def create_device(
     stack.callback(vk.vkDestroyDevice, device, None)
     limits = vk.vkGetPhysicalDeviceProperties(physical).limits
     return Gpu(physical, limits, device, family, vk.vkGetDeviceQueue(device, family, 0))
+
+
+Features = dict[Callable[..., Struct], list[str]]  # for each struct, the names that must be true
+
+
+def find_missing(
+    physical: vk.VkPhysicalDevice, extensions: list[str], features: Features
+) -> str | None:
+    missing = []
+    for struct, names in features.items():
+        if struct is vk.VkPhysicalDeviceFeatures:  # Vulkan 1.0's, which cannot join a chain
+            offer: Struct = vk.vkGetPhysicalDeviceFeatures(physical)
+        else:
+            offer = struct()  # a driver that does not know this struct leaves it all false
+            vk.vkGetPhysicalDeviceFeatures2(physical, vk.VkPhysicalDeviceFeatures2(pNext=offer))
+        missing += [name for name in names if not getattr(offer, name)]
+    missing = missing or [name for name in extensions if name not in list_extensions(physical)]
+    advice = "try --device llvmpipe, the CPU driver that `vksteps setup` installs"
+    return f"lacks {', '.join(missing)}; {advice}" if missing else None
+
+
+def chain_features(features: Features) -> vk.VkPhysicalDeviceFeatures2:
+    chain, oldest = None, vk.VkPhysicalDeviceFeatures()
+    for struct, names in features.items():
+        if struct is vk.VkPhysicalDeviceFeatures:
+            oldest = vk.VkPhysicalDeviceFeatures(**dict.fromkeys(names, True))
+        else:
+            chain = struct(pNext=chain, **dict.fromkeys(names, True))
+    return vk.VkPhysicalDeviceFeatures2(pNext=chain, features=oldest)
