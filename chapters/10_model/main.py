@@ -323,7 +323,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--frames", type=support.positive, help="close after this many frames")
     parser.add_argument("--view", type=int, nargs=2, default=(15, 24), help="yaw and pitch")
     parser.add_argument("--model", type=support.input_file, help="a .gltf, .glb or .obj file")
-    return parser.parse_args()
+    parser.add_argument("--texture", type=support.input_file, help="a picture for the model")
+    parser.add_argument("--up", choices=["y", "z"], default="y", help="the model's upward axis")
+    args = parser.parse_args()
+    if not args.model and (args.texture or args.up != "y"):
+        raise support.Failure("--texture and --up need a --model.")
+    return args
 
 
 def main(stack: ExitStack) -> None:
@@ -344,7 +349,10 @@ def main(stack: ExitStack) -> None:
     orbit = Orbit()
     orbit.turn(*args.view)
     largest = gpu.limits.maxImageDimension2D
-    model = models.load_model(args.model, largest) if args.model else models.make_tea_set()
+    if args.model:
+        model = models.load_model(args.model, largest, args.texture, args.up)
+    else:
+        model = models.make_tea_set()
     print(model)
     draw = create_scene(stack, gpu, format, orbit, model)
     if surface:

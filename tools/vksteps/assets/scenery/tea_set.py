@@ -1,5 +1,7 @@
 """The default model: a teapot, a cup and two mandarins, on a table at height 0."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from vksteps.assets.models.model import Material, Mesh, Model, Texture, assemble, scale_and_move
 from vksteps.assets.scenery.patterns import paint_peel, paint_porcelain, paint_tea, paint_wood
@@ -18,11 +20,16 @@ GLAZE = Material((0.87, 0.88, 0.86, 1), roughness=0.15, double_sided=True)
 COBALT = Material((0.007, 0.03, 0.25, 1), roughness=0.15)
 GOLD = Material((1, 0.62, 0.17, 1), roughness=0.5, metallic=0.8)
 LEAF = Material((0.025, 0.12, 0.012, 1), roughness=0.4, double_sided=True)
+NAMES = (  # of the parts, in order
+    *("pot", "lid", "knob", "spout", "lip", "handle", "pot_rim", "pot_foot"),
+    *("cup", "cup_inside", "tea", "saucer", "cup_rim", "saucer_rim", "cup_foot"),
+    *("peel", "stalk", "leaf", "leaf", "peel", "stalk", "table"),
+)
 
 Surface = tuple[np.ndarray, Material, int]  # a grid of points, and how often its texture repeats
 
 
-def make_tea_set() -> Model:
+def make_tea_set(shadows: bool = True, materials: Mapping[str, Material] = {}) -> Model:
     skin = Material(texture=Texture(paint_peel()), roughness=0.38)
     things = [
         *_put(_teapot(), -0.06, -0.24, size=1.16, turn=3.3),
@@ -37,7 +44,10 @@ def make_tea_set() -> Model:
     surfaces = [*things, (np.dstack([x, 0 * x, z]), wood, 1)]
     meshes = [grid_mesh(*surface) for surface in surfaces]
     meshes[-1].uv = meshes[-1].positions[:, ::2] @ np.array([[0.29, 0.1], [-0.07, 0.41]])
-    _paint_shadows(meshes, [grid.shape[:2] for grid, _, _ in surfaces])
+    for name, mesh in zip(NAMES, meshes, strict=True):
+        mesh.material = materials.get(name, mesh.material)
+    if shadows:
+        _paint_shadows(meshes, [grid.shape[:2] for grid, _, _ in surfaces])
     matrix = scale_and_move(1, np.array([0, -0.3, 0]))
     return assemble([(mesh, matrix) for mesh in meshes], fit=False)
 
