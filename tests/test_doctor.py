@@ -41,7 +41,7 @@ def test_a_healthy_desktop(doctor):
         parts, output = doctor(**screen)
     assert parts["ok"] == [
         *("packages", "loader", "driver", "device"),
-        *("validation", "compiler", "GLFW", "window"),
+        *("validation", "compiler", "Slang", "GLFW", "window"),
     ]
     assert "llvmpipe" in output and str(Path(sys.prefix, "lib/libVkLayer")) in output
 
@@ -55,7 +55,7 @@ def test_no_loader_so_that_import_vulkan_fails(doctor, tmp_path):
     )
     parts, output = doctor(PYTHONPATH=tmp_path)
     assert parts["FAIL"] == ["loader"] and remedy("loader") in output
-    assert parts["ok"] == ["packages", "compiler", "GLFW"]
+    assert parts["ok"] == ["packages", "compiler", "Slang", "GLFW"]
 
 
 def test_no_driver(doctor, tmp_path):

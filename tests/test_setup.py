@@ -117,10 +117,17 @@ def test_the_browser_comes_with_the_tests_and_then_stays(checkout):
     assert not has_browser()
     assert checkout.parts("test") == [2, 3, 3]
     assert packages.EPUB_READER in (checkout.folder / "npm.log").read_text()
-    asked = re.search("--requirement=(.*)", checkout.pip_calls()[-1])[1]
+    asked = re.search("--requirement=(.*)", checkout.pip_calls()[-2])[1]
     assert "pytest==" in Path(asked).read_text("utf-8")
     assert checkout.parts() == []
     assert has_browser()
+
+
+def test_slang_comes_without_pytorch_and_set_up_can_do_without_it(checkout):
+    status, output = checkout.make(PIP_DOES='case "$*" in *slangtorch*) exit 1;; esac')
+    assert status == 0 and "without Slang's compiler" in output
+    assert f"--no-deps --only-binary=:all: {packages.SLANG}" in checkout.pip_calls()[-1]
+    assert checkout.parts() == []
 
 
 def test_a_failing_check_fails_the_target(checkout):

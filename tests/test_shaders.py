@@ -9,9 +9,11 @@ import sys
 import pytest
 from scripts import python, script_path
 from vksteps import paths, support
+from vksteps.runtime import shaders
 
 GLSLC = paths.find_program("glslc")
 MAIN = "#version 450\n{}\nlayout(local_size_x = SIZE) in;\nvoid main() {{}}\n"
+SLANG = '{}\n[shader("compute")] [numthreads(SIZE, 1, 1)] void go() {{}}\n'
 
 
 @pytest.fixture
@@ -166,3 +168,60 @@ def test_includes_may_go_round_under_a_guard_and_are_named_without_one(save, mon
     monkeypatch.setattr("vksteps.runtime.shaders.CYCLE_PATIENCE", 0.5)
     with pytest.raises(support.ShaderError, match=r"circle: ([bc]).glsl includes .* \1.glsl"):
         size_of(shader)
+
+
+@pytest.mark.parametrize("stage", ["rgen", "rmiss", "rchit", "rahit", "task", "mesh"])
+def test_the_later_stages_compile(save, stage):
+    extension = "ray_tracing" if stage.startswith("r") else "mesh_shader"
+    output = "layout(triangles, max_vertices = 3, max_primitives = 1) out;" * (stage == "mesh")
+    text = f"#version 460\n#extension GL_EXT_{extension} : require\n{output}\nvoid main() {{}}"
+    assert extension.encode() in support.compile_shader(str(save(f"a.{stage}", text)))
+
+
+def test_debug_information_names_the_files_wherever_they_are(save, monkeypatch):
+    plain = support.compile_shader(str(save("a.comp", MAIN.format("#define SIZE 3"))))
+    monkeypatch.setenv("VKSTEPS_DEBUG", "1")
+    assert support.compile_shader(str(save("a.comp", MAIN.format("#define SIZE 3")))) != plain
+    for folder in "a", "bb", "ccc", "dddd":
+        files = [save(f"{folder}/{n}.glsl", f"void f{n}() {{}}\n") for n in range(11)]
+        lines = [f'#include "{file.name}"' for file in files] + ["#define SIZE 3"]
+        shader = save(f"{folder}/a.comp", MAIN.format("\n".join(lines)))
+        code = support.compile_shader(str(shader))
+        text = subprocess.check_output([paths.find_program("spirv-dis"), "-"], input=code).decode()
+        assert all(f'OpString "{file}"' in text for file in [shader, *files])
+
+
+def test_a_project_takes_its_shaders_to_a_machine_with_no_compiler(save, monkeypatch):
+    shader = save("here/a.comp", MAIN.format('#include "b.glsl"'))
+    save("here/b.glsl", "#define SIZE N\n")
+    shader.with_name("compiled").mkdir()
+    codes = [support.compile_shader(str(shader), N=n) for n in (2, 3)]
+    moved = shutil.move(shader.parent, shader.parents[1] / "there") / "a.comp"
+    monkeypatch.setattr(paths, "find_program", lambda name: None)
+    save("there/b.glsl", "#define SIZE N\r\n")
+    assert [support.compile_shader(str(moved), N=n) for n in (2, 3)] == codes
+    save("there/b.glsl", "#define SIZE 1\n")
+    with pytest.raises(support.ShaderError, match="glslc was not found"):
+        support.compile_shader(str(moved), N=2)
+
+
+def test_slang_follows_its_modules_however_they_were_saved(save):
+    shader = save("a.slang", "\ufeff" + SLANG.format("import lib.my_sizes;\r"))
+    module = save("lib/my-sizes.slang", '\ufeffmodule my_sizes;\r\n__include "part";\r\n')
+    for size in 2, 3:
+        text = f"implementing my_sizes; // café\npublic static const int SIZE = {size};"
+        part = save("lib/part.slang", text)
+        assert size_of(shader) == size
+    assert shaders.shader_files(str(shader)) == [shader, module, part]
+    save("lib/part.slang", "implementing my_sizes;\r\npublic static const int SIZE = typo;")
+    with pytest.raises(support.ShaderError) as error:
+        size_of(shader)
+    assert str(error.value).startswith(f"{part}:2: error") and "typo" in str(error.value)
+
+
+def test_without_slangc_only_slang_is_refused(save, monkeypatch):
+    monkeypatch.setattr(sys, "path", [each for each in sys.path if "site-packages" not in each])
+    monkeypatch.setenv("PATH", "")
+    assert size_of(save("a.comp", MAIN.format("#define SIZE 3"))) == 3
+    with pytest.raises(support.ShaderError, match=r"^.*slangc was not found. To fix it, .*$"):
+        size_of(save("a.slang", SLANG.format("")))

@@ -28,15 +28,20 @@ _OVERRIDES = {
 
 
 def remedy(part: str) -> str:
-    """Return the fix for a missing loader, driver, layer, compiler, display or package."""
+    """Return the fix for a missing loader, driver, layer, compiler, slang, display or package."""
     overrides = [name for name in _OVERRIDES.get(part, ()) if name in os.environ]
     fixes = [f"unset {' and '.join(overrides)}"] if overrides else []
     return f"To fix it, {', or '.join(fixes + _fixes(part))}."
 
 
 def _fixes(part: str) -> list[str]:
-    from vksteps.setup.places import IN_USE  # not at the top, as it would slow each script's start
+    # Not at the top, as they would slow each script's start.
+    from vksteps.setup.packages import SLANG, has_slang_wheel
+    from vksteps.setup.places import IN_USE
 
+    if part == "slang":
+        wheel = f"run `python -m pip install --no-deps {SLANG}` with {sys.executable}"
+        return [*([wheel] if has_slang_wheel() else []), f"{_SDK} and put its slangc on the PATH"]
     if part == "display":
         return ["run it on a desktop or with `vksteps run DIR`", "pass --output picture.png"]
     bundled = _bundled_fix()

@@ -125,6 +125,9 @@ def examine() -> Iterator[Finding]:
             yield failure("device", f"None can be opened. {together.error}", "driver")
     yield check("validation", "layer", "" if has_instance else "a device")
     yield check("compiler", "compiler")
+    if (slang := check("Slang", "slang")).verdict == "FAIL":
+        slang = Finding("note", slang.part, f"{slang.text}\nOnly chapter 25 needs it.")
+    yield slang
     yield (glfw := check("GLFW", "package"))
     can_draw = has_instance and glfw.verdict == "ok"
     yield check("window", "display", "" if can_draw else "a device and GLFW")

@@ -16,6 +16,7 @@ from typing import Any
 from vksteps.paths import find_program
 from vksteps.remedies import remedy
 from vksteps.runs.display import has_display
+from vksteps.runtime.shaders import find_compiler
 
 LAYER = "VK_LAYER_KHRONOS_validation"
 BINDING = "1.3.275.1"
@@ -129,6 +130,13 @@ def compiler() -> str:
         reason = " ".join(result.stderr.decode(errors="replace").split())
         sys.exit(f"{glslc} cannot compile an empty shader. {reason}")
     return glslc
+
+
+def slang() -> str:
+    slangc = find_compiler(".slang") or sys.exit("slangc was not found.")
+    result = subprocess.run([slangc, "-version"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    said = " ".join(result.stdout.decode(errors="replace").split())
+    return sys.exit(f"{slangc} does not run. {said}") if result.returncode else f"{said}  {slangc}"
 
 
 def glfw() -> str:

@@ -1,9 +1,11 @@
-"""Compile GLSL to SPIR-V with glslc, and cache the result by content.
+"""Compile GLSL with glslc, and .slang files with slangc, and cache the SPIR-V by content.
 
 glslc is handed copies of a shader and its includes, under plain names. So it reads nothing but what
-the cache's key covers, and meets no BOM, nor a name that it could not open on Windows.
+the cache's key covers, and meets no BOM, nor a name that it could not open on Windows. slangc minds
+neither, and needs a module's file to have the module's name, so it reads the files themselves.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 import os
 from pathlib import Path
@@ -15,34 +17,99 @@ from vksteps.remedies import remedy
 from vksteps.runtime.errors import ShaderError
 
 # For Vulkan 1.3, glslc writes instructions that need features which the chapters do not enable.
-_OPTIONS = ["--target-env=vulkan1.2"]
+_GLSL_OPTIONS = ["--target-env=vulkan1.2"]
+# slangc's wheel has no optimiser. Its default matrix layout is GLSL's, but is not promised to stay.
+_SLANG_OPTIONS = ["-target", "spirv", "-O0", "-matrix-layout-column-major"]
 _BOOLEANS = {"False": 0, "True": 1}  # as #if wants them
 _SPACE = r"(?:[ \t]|\\\n|/\*.*?\*/)*"
 _INCLUDE = rf'(#{_SPACE}include{_SPACE})(["<])([^">\n]+)[">]'
+IMPORT = rf'\b(?:import|__import|__include)\b{_SPACE}\s*(?:"([^"\n]+)"|([\w.]+))'
 # Seconds. Files may include each other under #ifndef; without it, glslc fills the memory.
 CYCLE_PATIENCE = 8
 _COPY = "vksteps-copy-"  # and the file's number
+_SHIPPED = "compiled"  # a folder beside a shader, in which its SPIR-V travels
 
 
 def compile_shader(name: str, **defines: float | str) -> bytes:
-    """Return the SPIR-V of the script's shader `name`, with each of `defines` as a macro."""
-    from vksteps.paths import CACHE, find_program
+    """Return the SPIR-V of the script's shader `name`, with each of `defines` as a macro.
+
+    If a folder named compiled is beside the shader, the result is kept there too, and serves on a
+    machine that has no compiler.
+    """
     from vksteps.runtime.cached import digest, load, save
 
     path = _find(name)
     sources, includes = _read_with_includes(path)
-    options = [*_OPTIONS, f"-fshader-stage={path.suffix[1:]}"]
-    options += [f"-D{macro}={_BOOLEANS.get(str(value), value)}" for macro, value in defines.items()]
-    if not (compiler := find_program("glslc")):
-        raise ShaderError(f"The shader compiler glslc was not found. {remedy('compiler')}")
+    macros = [f"-D{macro}={_BOOLEANS.get(str(value), value)}" for macro, value in defines.items()]
+    shipped = path.parent / _SHIPPED / f"{path.name}-{digest(sorted(macros))}"
+    content = digest(*sources.values())
+    if not (compiler := find_compiler(path.name)):
+        with suppress(LookupError):
+            return load(shipped, content)
+        raise ShaderError(explain_missing_compiler(path.name))
+    is_debug = bool(os.environ.get("VKSTEPS_DEBUG"))
+    code = _compile_once(compiler, macros, sources, includes, is_debug)
+    if shipped.parent.is_dir() and not is_debug:
+        save(shipped, content, code)
+    return code
+
+
+def shader_files(name: str) -> list[Path]:
+    """Return the file of the script's shader `name`, and all that it now includes or imports."""
+    return list(_read_with_includes(_find(name))[0])
+
+
+def find_compiler(name: str) -> str | None:
+    from vksteps.paths import find_program
+
+    if not name.endswith(".slang"):
+        return find_program("glslc")
+    from shutil import which
+
+    wheels = os.pathsep.join(os.path.join(folder, "slangtorch", "bin") for folder in sys.path)
+    return which("slangc", path=wheels) or find_program("slangc")
+
+
+def explain_missing_compiler(name: str) -> str:
+    program, part = ("slangc", "slang") if name.endswith(".slang") else ("glslc", "compiler")
+    return f"The shader compiler {program} was not found. {remedy(part)}"
+
+
+def lacks_slang(files: Iterable[str]) -> str:
+    """Say why these files cannot be compiled, if they need slangc, which a machine may lack."""
+    name = next((name for name in files if name.endswith(".slang")), None)
+    return explain_missing_compiler(name) if name and not find_compiler(name) else ""
+
+
+def _compile_once(
+    compiler: str,
+    macros: list[str],
+    sources: dict[Path, str],
+    includes: dict[Path, list[Path]],
+    is_debug: bool,
+) -> bytes:
+    from vksteps.paths import CACHE
+    from vksteps.runtime.cached import digest, load, save
+
+    path = next(iter(sources))
+    if path.suffix == ".slang":
+        options = [*_SLANG_OPTIONS, *macros, *(["-g2"] if is_debug else [])]
+    else:
+        stage = f"-fshader-stage={path.suffix[1:]}"
+        options = [*_GLSL_OPTIONS, stage, *macros, *(["-g"] if is_debug else [])]
     program = os.stat(compiler)  # to ask for its version would take as long as to compile
     recipe = os.path.realpath(compiler), program.st_size, program.st_mtime_ns, options
-    key = digest(recipe, *sources.values())
+    key = digest(recipe, list(sources) if is_debug else [], *sources.values())
     cached = CACHE / "shaders" / key
     with suppress(LookupError):
         return load(cached, key)
-    code = _run_compiler([os.path.abspath(compiler), *options], sources, _find_cycle(includes))
-    save(cached, key, code)
+    command = [os.path.abspath(compiler), *options]
+    if path.suffix == ".slang":
+        code = _run_slangc(command, path)
+    else:
+        code = _run_glslc(command, sources, _find_cycle(includes))
+    if _read_with_includes(path)[0] == sources:  # or else an editor saved while slangc was reading
+        save(cached, key, code)
     return code
 
 
@@ -63,17 +130,25 @@ def _read_with_includes(shader: Path) -> tuple[dict[Path, str], dict[Path, list[
     paths, sources = [shader], {}
     includes: dict[Path, list[Path]] = {}
 
-    def name_the_copy(match: re.Match[str]) -> str:
-        directive, bracket, name = match.groups()
-        # As glslc does, look for "name" beside the including file first, but not for <name>.
-        for folder in [path.parent, shader.parent] if bracket == '"' else [shader.parent]:
+    def follow(name: str, folders: list[Path]) -> str:
+        for folder in folders:
             if os.path.isfile(place := folder / name.replace("\\", "/")):
                 place = place.parent.resolve() / place.name  # one name, however it was reached
                 includes.setdefault(path, []).append(place)
                 if place not in paths:
                     paths.append(place)
-                return f'{directive}"{_COPY}{paths.index(place)}"'
-        return match[0]  # glslc complains of it, unless it is in a comment or a false #if
+                return f'"{_COPY}{paths.index(place)}"'
+        return ""  # the compiler complains of it, unless it is in a comment or a false #if
+
+    def name_the_copy(match: re.Match[str]) -> str:
+        directive, bracket, name = match.groups()
+        # As glslc does, look for "name" beside the including file first, but not for <name>.
+        copy = follow(name, [path.parent, shader.parent] if bracket == '"' else [shader.parent])
+        return directive + copy if copy else match[0]
+
+    def add_the_module(match: re.Match[str]) -> str:
+        files = module_files(match)
+        return match[0] + "".join(follow(name, [path.parent, shader.parent]) for name in files)
 
     for path in paths:  # which grows as includes are found
         try:
@@ -82,8 +157,16 @@ def _read_with_includes(shader: Path) -> tuple[dict[Path, str], dict[Path, list[
             raise ShaderError(f"Cannot read {path}: {error.strerror}") from None
         if "\0" in text:
             raise ShaderError(f"Cannot read {path}: it is not plain text. Save it as UTF-8.")
+        if shader.suffix == ".slang":
+            text = re.sub(IMPORT, add_the_module, text)
         sources[path] = re.sub(_INCLUDE, name_the_copy, text)
     return sources, includes
+
+
+def module_files(statement: re.Match[str]) -> list[str]:
+    """The files that a Slang import may mean: a.b_c is a/b_c.slang or a/b-c.slang."""
+    stem = (statement[1] or statement[2].replace(".", "/")).removesuffix(".slang")
+    return [f"{stem}.slang", f"{stem.replace('_', '-')}.slang"]
 
 
 def _find_cycle(includes: dict[Path, list[Path]]) -> list[Path]:
@@ -96,7 +179,7 @@ def _find_cycle(includes: dict[Path, list[Path]]) -> list[Path]:
     return []
 
 
-def _run_compiler(command: list[str], sources: dict[Path, str], cycle: list[Path]) -> bytes:
+def _run_glslc(command: list[str], sources: dict[Path, str], cycle: list[Path]) -> bytes:
     import subprocess
     from tempfile import TemporaryDirectory
 
@@ -118,4 +201,38 @@ def _run_compiler(command: list[str], sources: dict[Path, str], cycle: list[Path
         said = result.stderr.decode(errors="replace").strip()
         said = re.sub(rf"{_COPY}(\d+)", lambda copy: str(paths[int(copy[1])]), said)
         raise ShaderError(said or f"Cannot run glslc on {paths[0]}: status {result.returncode}")
-    return result.stdout
+    return _name_originals(result.stdout, paths) if "-g" in command else result.stdout
+
+
+def _name_originals(code: bytes, paths: list[Path]) -> bytes:
+    """Put each file's path where an OpString names its copy, for the layer to quote."""
+
+    def rename(match: re.Match[bytes]) -> bytes:
+        name = str(paths[int(match[2])]).encode(errors="replace")
+        name += bytes(4 - len(name) % 4)
+        return (2 + len(name) // 4 << 16 | 7).to_bytes(4, "little") + match[1] + name
+
+    # Opcode 7 and a length, the string's id, and its text, padded with zeros to a whole word.
+    string = rb"(?s)\x07\0.\0(....)(?=%b(\d+)\0)(?:[^\0]{4})*...\0" % _COPY.encode()
+    return re.sub(string, rename, code)
+
+
+def _run_slangc(command: list[str], path: Path) -> bytes:
+    import subprocess
+    from tempfile import TemporaryDirectory
+
+    try:
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            output = Path(folder, "out.spv")
+            files = ["-I", str(path.parent), "-o", str(output), str(path)]
+            result = subprocess.run(command + files, cwd=folder, capture_output=True)
+            code = output.read_bytes() if output.exists() else b""
+    except OSError as error:
+        raise ShaderError(f"Cannot run slangc on {path}: {error.strerror}") from None
+    said = result.stderr.decode(errors="replace").replace("\r", "").strip()
+    # As glslc does, begin with FILE:LINE, which editors and the tutor follow.
+    said = re.sub(r"(?m)^(\w.*)\n *--> (.+:\d+):\d+$", r"\2: \1", said)
+    said = re.sub(r"(?m)\((\d+)\)(?=: (fatal )?error)", r":\1", said)  # its older form
+    if result.returncode or not code:
+        raise ShaderError(said or f"Cannot run slangc on {path}: status {result.returncode}")
+    return code

@@ -22,10 +22,12 @@ from vksteps.setup.packages import (
     PYTHON_VERSION,
     RATTLER,
     REQUIREMENTS,
+    SLANG,
     conda_packages,
+    has_slang_wheel,
 )
 from vksteps.setup.places import COMMANDS, PREFIX, PROGRAMS, PYTHON, STATE, WINDOWS
-from vksteps.setup.progress import SetupError, part, pip_install
+from vksteps.setup.progress import SetupError, part, pip_install, say
 
 INSTALLER = STATE / RATTLER.replace("==", "-")
 SITE = PREFIX / ("Lib" if WINDOWS else f"lib/python{PYTHON_VERSION}") / "site-packages"
@@ -51,7 +53,8 @@ def set_up(purpose: str = "read") -> None:
         with open(STATE / "lock", "a") as lock:
             _wait_for(lock)
             _update("conda", packages, lambda repair: _install_conda(packages, repair))
-            _update("pip", [packages, wanted, project], lambda repair: _install_pip(wanted, repair))
+            lists = [packages, wanted, project, SLANG]
+            _update("pip", lists, lambda repair: _install_pip(wanted, repair))
             if "nodejs" in packages:
                 _update("npm", EPUB_READER, lambda _: _install_epub_reader())
             # The file's time changes with each install of the package.
@@ -121,7 +124,13 @@ def _install_pip(wanted: str, repair: bool) -> None:
         (STATE / "requirements.txt").write_text(wanted, "utf-8-sig")  # pip goes by the BOM
         args = [f"--requirement={STATE / 'requirements.txt'}"]
         again = ["--ignore-installed"] if repair else []
-        pip_install([str(PYTHON), "-Iu", "-Xutf8", "-m", "pip"], *args, *again)
+        pip = [str(PYTHON), "-Iu", "-Xutf8", "-m", "pip"]
+        pip_install(pip, *args, *again)
+        try:
+            if has_slang_wheel():
+                pip_install(pip, "--no-deps", "--only-binary=:all:", SLANG, *again)
+        except subprocess.CalledProcessError:
+            say("      Going on without Slang's compiler, which only chapter 25 needs.")
 
 
 def _install_epub_reader() -> None:

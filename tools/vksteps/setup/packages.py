@@ -14,6 +14,8 @@ REQUIREMENTS = {
     "test": "requirements-test.txt",
     "bench": "requirements-bench.txt",
 }
+# Only for its slangc, which chapter 25 needs; so it comes without its dependency, PyTorch.
+SLANG = "slangtorch==1.3.22"
 EPUB_READER = "epubjs@0.3.93"  # for the tests; only npm has it, which comes with nodejs
 OWN_SDK = """Instead, install a Vulkan 1.3 driver, the validation layer and glslc from your
 system's packages or the Vulkan SDK, and vksteps with pip. `vksteps doctor` then checks them."""
@@ -34,6 +36,19 @@ def can_run_tests() -> bool:
     return (platform.system(), platform.machine()) == ("Linux", "x86_64")
 
 
+def has_slang_wheel() -> bool:
+    if platform.system() == "Windows":
+        return sysconfig.get_platform() == "win-amd64"
+    # Whatever its tag says, the x86-64 one needs GCC 11's C++ library, which came with glibc 2.34.
+    oldest = {"x86_64": [2, 34], "aarch64": [2, 28]}.get(platform.machine())
+    return oldest is not None and _glibc() >= oldest
+
+
+def _glibc() -> list[int]:
+    libc, version = platform.libc_ver()
+    return [*map(int, version.split(".")[:2])] if libc == "glibc" else []
+
+
 def conda_packages(purposes: list[str]) -> list[str]:
     """Return the conda-forge packages that this computer can have for these purposes."""
     system, machine = platform.system(), platform.machine()
@@ -49,8 +64,8 @@ def conda_packages(purposes: list[str]) -> list[str]:
         return [*_EVERYWHERE, _LAYER, _LAVAPIPE]
     if system != "Linux" or machine not in ("x86_64", "aarch64"):
         raise SetupError(f"conda-forge has no Vulkan stack for {system} on {machine}.\n{OWN_SDK}")
-    libc, version = platform.libc_ver()
-    if libc != "glibc" or [*map(int, version.split(".")[:2])] < [2, 28]:  # as the wheels need
+    if _glibc() < [2, 28]:  # as the wheels need
+        libc, version = platform.libc_ver()
         found = f"glibc {version}" if libc == "glibc" else "another C library, such as musl"
         raise SetupError(f"Set-up needs glibc 2.28 or later, and this has {found}.\n{OWN_SDK}")
     layer = [_LAYER] if machine == "x86_64" else []  # on Arm, the loader finds the system's
