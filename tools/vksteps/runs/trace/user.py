@@ -24,7 +24,7 @@ class User:
 
     def __init__(self, window: Window) -> None:
         self.window = window
-        self.position, self.is_pressed, self.is_minimised = (100.0, 60.0), False, False
+        self.is_minimised = False
         self.surprises = {
             SUBOPTIMAL: vk.VkSuboptimalKhr,
             OUT_OF_DATE: vk.VkErrorOutOfDateKhr,
@@ -53,8 +53,6 @@ class User:
 
         glfw.poll_events = poll_events
         glfw.set_framebuffer_size_callback = set_framebuffer_size_callback
-        glfw.get_cursor_pos = lambda window: self.position
-        glfw.get_mouse_button = lambda window, button: int(self.is_pressed and not button)
         glfw.get_framebuffer_size = lambda window: (0, 0) if self.is_minimised else size(window)
         glfw.get_window_attrib = lambda window, attrib: (
             self.is_minimised if attrib == glfw.ICONIFIED else attribute(window, attrib)
@@ -85,26 +83,14 @@ class User:
             offer.currentExtent = offer.minImageExtent = offer.maxImageExtent = vk.VkExtent2D(0, 0)
         return offer
 
-    def _send(self, event: str, *details: float) -> None:
-        if callback := self.window.callbacks.get(event):
-            callback(self.window.handle, *details)
-
     def _until(self, frames: int) -> Iterator[None]:
         while self.window.frames < frames:
             yield
 
     def _minimise(self, is_minimised: bool) -> None:
         self.is_minimised = is_minimised
-        self._send("window_iconify", is_minimised)
-        self._send("framebuffer_size", *self.glfw.get_framebuffer_size(self.window.handle))
-
-    def _move(self, x: float, y: float) -> None:
-        self.position = x, y
-        self._send("cursor_pos", x, y)
-
-    def _press(self, is_pressed: bool) -> None:
-        self.is_pressed = is_pressed
-        self._send("mouse_button", self.glfw.MOUSE_BUTTON_LEFT, int(is_pressed), 0)
+        self.window.send("window_iconify", is_minimised)
+        self.window.send("framebuffer_size", *self.glfw.get_framebuffer_size(self.window.handle))
 
     def _act(self) -> Iterator[None]:
         """Each `yield` waits for the script's next poll."""
@@ -112,19 +98,19 @@ class User:
         self._minimise(True)
         yield from [None] * POLLS_WHILE_MINIMISED
         self._minimise(False)
-        self._move(90, 50)  # with no button down, which must turn nothing
+        self.window.move("90 50")  # with no button down, which must turn nothing
         yield from self._until(DRAGGED - 1)
-        self._press(True)
+        self.window.press("MOUSE_BUTTON_LEFT")
         yield from self._until(DRAGGED)
-        self._move(130, 70)
+        self.window.move("130 70")
         yield from self._until(DRAGGED + 1)
-        self._move(90, 50)
+        self.window.move("90 50")
         yield from self._until(DRAGGED + 2)
-        self._press(False)
+        self.window.release("MOUSE_BUTTON_LEFT")
         yield from self._until(SCROLLED)
-        self._send("scroll", 0, 1)
+        self.window.send("scroll", 0, 1)
         yield from self._until(SCROLLED + 1)
-        self._send("scroll", 0, -1)
+        self.window.send("scroll", 0, -1)
         yield from self._until(RESIZED)
         size = self.glfw.get_window_size(self.window.handle)
         self.glfw.set_window_size(self.window.handle, *resized(size))

@@ -18,24 +18,24 @@ import warnings
 
 from vksteps.runs.display import has_display
 from vksteps.runs.trace import FRAMES
+from vksteps.runs.trace.hands import Hands
 from vksteps.runs.trace.hooks import Function, intercept, raw
 import vulkan as vk
 
 IDLE_ROUNDS = 10  # of a loop that presents nothing; a slow first acquire takes a few
 _HEADLESS = ["VK_KHR_surface", "VK_EXT_headless_surface"]
-_EVENTS = ("window_close", "window_iconify", "cursor_pos", "mouse_button", "scroll")
+_EVENTS = ("window_close", "window_iconify", "cursor_pos", "mouse_button", "scroll", "key")
 _SHOWING = ("show_window", "focus_window", "iconify_window", "restore_window", "maximize_window")
 
 
-class Window:
+class Window(Hands):
     def __init__(self, limit: int = FRAMES) -> None:
         """A script that is given --frames has to close by itself, and `limit` is that number."""
+        super().__init__()
         given = re.search(r"(?:^| )--frames[ =](\d+)", " ".join(sys.argv[1:]))
         self.limit, self.closes_itself = int(given[1]) if given else limit, bool(given)
-        self.handle: Any = None
         self.frames = self.rounds = 0  # presented; times that it asked whether to close
-        self.callbacks: dict[str, Any] = {}  # the script's, for _EVENTS
-        self.on_import: list[Function] = [self.hide]  # each is handed GLFW
+        self.on_import: list[Function] = [self.hide, self.take_over]  # each is handed GLFW
         self.on_open: Callable[[], None] = lambda: None
 
     def watch(self) -> None:
@@ -95,6 +95,7 @@ class Window:
 
         def poll_events() -> None:
             poll()
+            self.act(self.frames)
             if self.handle and self.frames >= self.limit and not self.closes_itself:
                 close(self.handle)  # for a script that listens and never asks
 
@@ -126,7 +127,7 @@ class Window:
         glfw.get_physical_device_presentation_support = lambda *args, **kwargs: (
             is_headless() or can_present(*args, **kwargs)
         )
-        glfw.get_time = lambda: self.frames / 60  # so that every run draws the same
+        glfw.get_time = lambda: self.frames / 60 + self.waited  # so that every run draws the same
         for name in (*_SHOWING, "set_window_monitor"):
             setattr(glfw, name, lambda *args, **kwargs: None)
 
