@@ -151,6 +151,13 @@ def test_a_shader_may_be_in_a_subfolder(save):
     assert size_in(names["code"]) == 7
 
 
+def test_code_with_no_file_finds_shaders_in_the_current_folder(save):
+    shader = save("shaders/a.comp", MAIN.format("#define SIZE 7"))
+    code = "from vksteps import support; assert support.compile_shader('a.comp')"
+    cell = f"exec(compile({code!r}, '/kernel/cell.py', 'exec'))"
+    assert python("-c", cell, cwd=shader.parents[1]).returncode == 0
+
+
 def test_macros_keep_their_values(tmp_path):
     path = tmp_path / "a.comp"
     path.write_text("#version 450\nint fits[ON > OFF && HALF > 0.4 ? 1 : -1];\nvoid main() {}")
@@ -212,7 +219,7 @@ def test_slang_follows_its_modules_however_they_were_saved(save):
         text = f"implementing my_sizes; // café\npublic static const int SIZE = {size};"
         part = save("lib/part.slang", text)
         assert size_of(shader) == size
-    assert shaders.shader_files(str(shader)) == [shader, module, part]
+    assert list(shaders.read_shader(str(shader))) == [shader, module, part]
     save("lib/part.slang", "implementing my_sizes;\r\npublic static const int SIZE = typo;")
     with pytest.raises(support.ShaderError) as error:
         size_of(shader)

@@ -6,6 +6,8 @@ from textwrap import shorten
 from vksteps.diff.alignment import section_name, statements
 
 QUOTED_WHOLE, LONGEST_QUOTE = 40, 60  # characters, so that a hunk's header fits a line
+# A definition in Slang: its attributes, and then a type, or a function that may be generic.
+_SLANG = re.compile(r"(?:\[.*?\] )*(?:\w+ )*(?:(?:struct|interface) (\w+)|\w+ (\w+)[<(]).*\{$")
 
 
 def describe_place(lines: list[tuple[str, str]], start: int, end: int) -> str:
@@ -14,7 +16,7 @@ def describe_place(lines: list[tuple[str, str]], start: int, end: int) -> str:
     first = next((i for i in changes if lines[i][1]), changes[0])
     changed = lines[first][1]
     above = [text for kind, text in lines[:first] if kind != "-" and _is_code(text)]
-    top = max((i for i, text in enumerate(above) if re.match(r"[\w#]", text)), default=None)
+    top = max((i for i, text in enumerate(above) if re.match(r"[\w#\[]", text)), default=None)
     is_inside = changed.startswith((" ", ")", "]", "}"))
     if section_name((above[top] if is_inside and top is not None else changed,)) == "import":
         return "in the imports"
@@ -33,8 +35,8 @@ def _is_code(text: str) -> bool:
 
 def _at_top_level(head: str, from_change: list[tuple[str, str]]) -> str:
     kind, changed = from_change[0]
-    added = (section_name((text,)) for mark, text in from_change if mark == "+")
-    if kind == "-" and (name := section_name((changed,))) and name in added:
+    added = (_defined(text) for mark, text in from_change if mark == "+")
+    if kind == "-" and (name := _defined(changed)) and name in added:
         return f"in {_name(changed)}"  # its first line changes
     return "after the imports" if section_name((head,)) == "import" else f"after {_name(head)}"
 
@@ -52,10 +54,16 @@ def _in_definition(above: list[str], changed: str) -> str:
     return f"in {owner}" if quote in earlier else f"in {owner}, after {quote}"
 
 
-def _name(head: str) -> str:
+def _defined(head: str) -> str:
+    """The type or function that this line begins to define, as the page names it."""
     if name := section_name((head,)):
         return f"`{name}`" if head.startswith("class") else f"`{name}()`"
-    return _quote(head)
+    slang = _SLANG.match(head)
+    return f"`{slang[1] or slang[2] + '()'}`" if slang else ""
+
+
+def _name(head: str) -> str:
+    return _defined(head) or _quote(head)
 
 
 def _quote(code: str) -> str:

@@ -14,6 +14,7 @@ from vksteps.runs import trace
 from vksteps.runs.display import has_display
 from vksteps.runs.drivers import find_cpu_manifest
 from vksteps.runs.script import exit_status
+from vksteps.runtime.shaders import lacks_slang
 from vksteps.steps import Step
 
 
@@ -37,9 +38,13 @@ def run_step(step: Step, args: Sequence[str], device: str | None) -> int:
 
 def run_every_chapter(book: Book, args: Sequence[str], device: str | None) -> int:
     """Needs no input: no window shows, each closes by itself, and the pictures are thrown away."""
-    failed = []
+    failed, ran = [], f"All {len(book.chapters)}"
     for chapter in book.chapters:
         print(f"== {chapter.slug}", flush=True)
+        if lack := lacks_slang(chapter.files):
+            print(f"Skipped. {lack}\n")
+            ran = "The other"
+            continue
         status = _launch(chapter.root, chapter.path_of(SCRIPT), args, device, unattended=True)
         if status == 128 + signal.SIGINT:
             return status
@@ -48,7 +53,7 @@ def run_every_chapter(book: Book, args: Sequence[str], device: str | None) -> in
         print()
     if failed:
         raise BookError(f"Failed: {', '.join(failed)}. `vksteps doctor` checks this machine.")
-    print(f"All {len(book.chapters)} chapters ran. To keep a picture, run its chapter alone.")
+    print(f"{ran} chapters ran. To keep a picture, run its chapter alone.")
     return 0
 
 

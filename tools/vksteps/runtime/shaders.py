@@ -54,9 +54,9 @@ def compile_shader(name: str, **defines: float | str) -> bytes:
     return code
 
 
-def shader_files(name: str) -> list[Path]:
-    """Return the file of the script's shader `name`, and all that it now includes or imports."""
-    return list(_read_with_includes(_find(name))[0])
+def read_shader(name: str) -> dict[Path, str]:
+    """Return the text of the shader `name` and of all that it includes, to tell if they change."""
+    return _read_with_includes(_find(name))[0]
 
 
 def find_compiler(name: str) -> str | None:
@@ -120,9 +120,11 @@ def _find(name: str) -> Path:
         for shaders in (folder / "shaders", folder.parent.parent / "shaders" / folder.name):
             if os.path.isfile(shaders / name):
                 return shaders / name
-    raise ShaderError(
-        f"The shader {name} was not found. It belongs in a shaders folder beside the script."
-    )
+    is_notebook = not hasattr(sys.modules["__main__"], "__file__")  # whose cells have no folder
+    if is_notebook and os.path.isfile(path := Path("shaders", name).absolute()):
+        return path
+    advice = "" if os.path.isabs(name) else " It belongs in a shaders folder beside the script."
+    raise ShaderError(f"The shader {name} was not found.{advice}")
 
 
 def _read_with_includes(shader: Path) -> tuple[dict[Path, str], dict[Path, list[Path]]]:

@@ -28,6 +28,7 @@ _LAVAPIPE = "mesa-lavapipe=26.2"
 _MOLTENVK = "moltenvk>=1.3"  # the first with Vulkan 1.3
 _X11 = ["xorg-libxcursor", "xorg-libxi", "xorg-libxinerama", "xorg-libxrandr"]  # GLFW opens these
 _TEST = ["actionlint", "xorg-xvfb-server=21.1", "xdotool", "firefox", "geckodriver", "nodejs"]
+_TEST += ["vulkan-headers=1.3"]  # for the C program; none of 1.4 goes with the loader
 _FIREFOX_NEEDS = ["gtk3", "alsa-lib", "dbus", "xorg-libxcomposite"]  # and does not say so itself
 _DARWIN_OF_MACOS = {14: 23, 15: 24}  # an old Python takes every recent macOS for 10.16
 

@@ -5,10 +5,12 @@ from functools import cache, lru_cache
 from html import escape
 from itertools import pairwise
 import re
+from typing import ClassVar
 
 from markupsafe import Markup
-from pygments.lexer import Lexer
+from pygments.lexer import Lexer, inherit
 from pygments.lexers import get_lexer_by_name
+from pygments.lexers.graphics import HLSLShaderLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, String, _TokenType
 from pygments.util import ClassNotFound
 from vksteps.diff.words import Span
@@ -18,6 +20,7 @@ Pieces = tuple[tuple[str, str, str], ...]  # one line, as (CSS class, text, addr
 
 LIBRARY_URL = "vkbase.html"
 _IMPORT = re.compile(r"^from vkbase\.\w+ import (\([^)]*|.*)", re.MULTILINE)
+_LANGUAGES = {"py": "python", "slang": "slang", "c": "c", "toml": "toml"}
 
 # Few colours, so that the Vulkan names stand out. The first match wins.
 _CLASSES = [
@@ -36,8 +39,19 @@ _CLASSES = [
 ]
 
 
+class _Slang(HLSLShaderLexer):
+    tokens: ClassVar = {
+        "root": [
+            (r"(?<![\w\]])\[[a-zA-Z:_]+(\(.*?\))?\]", Name.Decorator),
+            (r"(module|import|public|internal|private|var|let|no_diff|[bf]wd_diff)\b", Keyword),
+            (r"point\b", Name),  # a keyword only in a geometry shader
+            inherit,
+        ]
+    }
+
+
 def language_of(path: str) -> str:
-    return "python" if path.endswith(".py") else "glsl"
+    return _LANGUAGES.get(path.rpartition(".")[2], "glsl")
 
 
 @lru_cache(maxsize=128)
@@ -89,6 +103,8 @@ def _tokenize_part(text: str, language: str) -> list[Pieces]:
 
 @cache
 def _lexer(language: str) -> Lexer:
+    if language == "slang":
+        return _Slang(stripnl=False)
     try:
         return get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:
