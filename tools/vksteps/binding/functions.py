@@ -4,7 +4,7 @@ from collections.abc import Callable
 from types import FunctionType, SimpleNamespace
 from typing import Any
 
-from vksteps.binding import calls, lifetimes, names, printing, results, structs
+from vksteps.binding import calls, lifetimes, mappings, names, printing, results, structs
 from vksteps.binding.library import ffi, generated, lib, publish, vulkan
 from vksteps.binding.wording import suggest
 
@@ -19,7 +19,7 @@ def repair() -> None:
     printing.repair()
     vars(generated).update(call=calls.call, build=structs.build, lib=lib)
     publish({name: getattr(generated, name) for name in generated.EXPORTED})
-    publish({name: function for name, function in globals().items() if name.startswith("vk")})
+    publish({name: globals()[name] for name in generated.EXPORTED if name in globals()})
 
 
 def bind(name: str, address: Any) -> Function:
@@ -42,6 +42,18 @@ def _looked_up(name: str, address: Any) -> Function:
     return globals().get(name) or bind(name, address)
 
 
+def _end(owner: mappings.Owner, name: str, function: Any, *given: Any) -> None:
+    """Check a call now, and make it once no array depends on `owner`."""
+
+    def when_free(*arguments: Any) -> None:
+        def make(alive: Any = given) -> None:  # the arguments may point into what was given
+            function(*arguments)
+
+        mappings.when_free(owner, make)
+
+    calls.call(name, when_free if mappings.is_held(owner) else function, given)
+
+
 # Each function from here on takes the place of the generated one of the same name.
 
 
@@ -60,27 +72,46 @@ def vkEnumerateInstanceLayerProperties(pPropertyCount: Any = None, pProperties: 
     return layers
 
 
-def vkFreeMemory(device: Any, memory: Any, pAllocator: Any = None) -> None:
-    lifetimes.sizes.pop(memory, None)
-    generated.vkFreeMemory(device, memory, pAllocator)
-
-
 def vkMapMemory(device: Any, memory: Any, offset: int, size: int, flags: int) -> Any:
-    if size == vulkan.VK_WHOLE_SIZE:
-        if memory not in lifetimes.sizes:
-            raise ReferenceError("vkMapMemory: this memory was never allocated, or is freed")
-        size = lifetimes.sizes[memory] - offset
-    return ffi.buffer(generated.vkMapMemory(device, memory, offset, size, flags), size)
+    whole, owner = lifetimes.sizes.get(memory, 0), (device, memory)
+    if not whole and (size == vulkan.VK_WHOLE_SIZE or mappings.is_held(owner)):
+        raise ReferenceError("vkMapMemory: this memory was never allocated, or is freed")
+    length = whole - offset if size == vulkan.VK_WHOLE_SIZE else size
+    if 0 <= offset < offset + length <= whole:
+        # All of it, since an unmap may be postponed, and the next call may ask for another part.
+        start = mappings.reopen(owner) or generated.vkMapMemory(device, memory, 0, whole, flags)
+    else:  # as it was asked, for validation to judge
+        start = generated.vkMapMemory(device, memory, offset, size, flags) - offset
+    buffer = ffi.buffer(start + offset, length)
+    mappings.hold(buffer, start, [owner, device, lifetimes.instances.get(device)])
+    return buffer
+
+
+def vkUnmapMemory(device: Any, memory: Any) -> None:
+    _end((device, memory), "vkUnmapMemory", lib.vkUnmapMemory, device, memory)
+
+
+def vkFreeMemory(device: Any, memory: Any, pAllocator: Any = None) -> None:
+    if not lifetimes.sizes.pop(memory, 0) and mappings.is_held((device, memory)):
+        raise ReferenceError("vkFreeMemory: this memory was never allocated, or is freed")
+    _end((device, memory), "vkFreeMemory", lib.vkFreeMemory, device, memory, pAllocator)
 
 
 def vkDestroyInstance(instance: Any, pAllocator: Any = None) -> None:
-    generated.vkDestroyInstance(instance, pAllocator)
+    _end(instance, "vkDestroyInstance", lib.vkDestroyInstance, instance, pAllocator)
     lifetimes.note_destroyed(instance)
 
 
 def vkDestroyDevice(device: Any, pAllocator: Any = None) -> None:
-    generated.vkDestroyDevice(device, pAllocator)
+    _end(device, "vkDestroyDevice", lib.vkDestroyDevice, device, pAllocator)
     lifetimes.note_destroyed(device)
+
+
+def vkDestroyDebugUtilsMessengerEXT(instance: Any, messenger: Any, pAllocator: Any = None) -> None:
+    """It has to hear what validation says of a device whose end is postponed."""
+    name = "vkDestroyDebugUtilsMessengerEXT"
+    destroy = ffi.cast(f"PFN_{name}", generated.vkGetInstanceProcAddr(instance, name))
+    _end(instance, name, destroy, instance, messenger, pAllocator)
 
 
 def vkDestroyCommandPool(device: Any, commandPool: Any, pAllocator: Any = None) -> None:

@@ -12,6 +12,7 @@ from vksteps.binding.signatures import Member
 # Each with its type, since another kind of object may get the same address.
 unusable: dict[Any, Any] = {None: None, 0: None, ffi.NULL: None}
 _pools: dict[Any, tuple[Any, Any]] = {}  # the device and pool of each living command buffer
+instances: dict[Any, Any] = {}  # of each physical device and device
 sizes: dict[Any, int] = {}  # vkMapMemory returns a buffer with a length, also for VK_WHOLE_SIZE
 
 
@@ -19,6 +20,15 @@ def note_created(call: str, arguments: list[Any]) -> None:
     """The arguments are as C had them, so it does not matter how the script spelt them."""
     if call in ("vkCreateInstance", "vkCreateDevice"):
         unusable.pop(arguments[-1][0], None)
+        if call == "vkCreateDevice":
+            instances[arguments[-1][0]] = instances.get(arguments[0])
+    elif call == "vkEnumeratePhysicalDevices" and arguments[2]:
+        instance, count, physicals = arguments
+        instances.update(dict.fromkeys(physicals[0 : count[0]], instance))
+    elif call.startswith("vkEnumeratePhysicalDeviceGroups") and arguments[2]:
+        instance, count, groups = arguments
+        for group in groups[0 : count[0]]:
+            instances.update(dict.fromkeys(group.physicalDevices, instance))
     elif call == "vkAllocateCommandBuffers":
         device, info, buffers = arguments
         for buffer in buffers[0 : info[0].commandBufferCount]:

@@ -1,7 +1,8 @@
 """End a script that fails with plain words, which name the cause and the fix."""
 
 import argparse
-from contextlib import ContextDecorator, ExitStack, suppress
+import atexit
+from contextlib import ContextDecorator, ExitStack, redirect_stderr, suppress
 import errno
 import faulthandler
 import io
@@ -9,15 +10,19 @@ import os
 import re
 import sys
 
+from vksteps.binding import mappings
 from vksteps.binding.library import vulkan
 from vksteps.remedies import remedy
-from vksteps.runtime import interrupts, mistakes, validation
+from vksteps.runtime import interrupts, mistakes, notebook, validation
 from vksteps.runtime.errors import Failure, cannot_write
 from vksteps.runtime.tracebacks import first_error, links
 
 _GLFW_API_UNAVAILABLE = 0x00010006
 _CLOSED_PIPE = (errno.EINVAL if sys.platform == "win32" else errno.EPIPE, None)  # and no file
 _GLFW_MISUSE = range(0x00010001, 0x00010005)  # no init, no context, a bad enum or value
+# Of each block that an array has outlived: the count of problems as it ended, and its error. That
+# is kept because its frames hold arrays, whose teardown would be reported after it.
+_unfinished: list[tuple[int, BaseException | None]] = []
 
 
 def _failed_call(error: BaseException) -> str:
@@ -123,6 +128,22 @@ def _report_crashes(stack: ExitStack) -> None:
             faulthandler.enable(all_threads=False)
 
 
+def _describe_problems(since: int) -> str | None:
+    count = validation.problems - since
+    return f"The validation layer reported {count} problem(s)." if count else None
+
+
+@atexit.register
+def _finish_teardown() -> None:
+    """If an array has outlived its device, this is the first that we hear of any leak."""
+    told, error = _unfinished[-1] if _unfinished else (None, None)
+    with redirect_stderr(io.StringIO() if error else sys.stderr):  # the error stays the last word
+        mappings.finish()
+    if told is not None and not error and (text := _describe_problems(since=told)):
+        print(text, file=sys.stderr, flush=True)
+        os._exit(1)  # by now there is no other way to set the status
+
+
 class explain_failures(ContextDecorator):
     """End with one clear line for what the machine got wrong. Bugs keep their traceback."""
 
@@ -141,12 +162,15 @@ class explain_failures(ContextDecorator):
             print(end="", flush=True)
         except BaseException as late:
             last = raised or late
+        if mappings.postponed and not notebook.shell:
+            is_success = isinstance(last, SystemExit) and not last.code
+            _unfinished.append((validation.problems, None if is_success else last))
         if last is None:
-            if problems := validation.problems - self._problems_before:
-                sys.exit(f"The validation layer reported {problems} problem(s).")
+            if text := _describe_problems(since=self._problems_before):
+                raise Failure(text) if notebook.shell else SystemExit(text)
             return
         first = first_error(last)
-        if (ending := _ending(first)) is not None:
+        if not notebook.shell and (ending := _ending(first)) is not None:  # a kernel lives on
             sys.exit(ending)
         mistakes.clarify(first, last)
         if first is raised:
@@ -156,3 +180,7 @@ class explain_failures(ContextDecorator):
             raise first
         finally:  # raising has added this frame, and linked the later error to it
             first.__traceback__, first.__context__ = route, context
+
+
+if notebook.shell:
+    notebook.install()

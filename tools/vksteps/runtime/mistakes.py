@@ -9,15 +9,18 @@ from vksteps.binding.library import ffi, generated, vulkan
 from vksteps.binding.wording import suggest
 from vksteps.runtime.tracebacks import chain, is_callback, links, relink
 
-_MACHINERY = tuple(os.path.dirname(file) + os.sep for file in (vksteps.__file__, os.__file__))
+_FOLDERS = [os.path.dirname(file) + os.sep for file in (vksteps.__file__, os.__file__)]
+_MACHINERY = (*_FOLDERS, "<frozen", "<generated", "<string")
+hidden: tuple[str, ...] = ()  # folders of the book's whose lines are not shown either
 # Modules whose frames in a traceback say nothing about the mistake.
 _PLUMBING = ("contextlib", "vulkan.", "vksteps.runs.trace.", "vksteps.binding.")
 
 
 def is_script(frame: FrameType) -> bool:
     file = frame.f_code.co_filename
-    is_book = f"{os.sep}chapters{os.sep}" in file
-    return is_book or not file.startswith((*_MACHINERY, "<"))
+    if f"{os.sep}chapters{os.sep}" in file:
+        return not file.startswith(hidden)
+    return not file.startswith(_MACHINERY) and f"-packages{os.sep}" not in file
 
 
 def clarify(first: BaseException, last: BaseException) -> None:
