@@ -35,6 +35,7 @@ class Program:
     library: Files = field(default_factory=dict)  # {"vkbase/device.py": …}, if it is imported
     invalid: bool = False  # on purpose, so it may run unasked only on a CPU
     device: str | None = None  # a simulated one, such as "discrete"
+    deeds: str = ""  # of a user at its window, one a line; see runs/trace/hands.py
 
 
 @dataclass(frozen=True)

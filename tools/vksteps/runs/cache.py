@@ -103,7 +103,8 @@ class _Entry:
             probe and replace(probe, patience=0),
             self.safe,
         )
-        self.key = digest(setting, sorted(program.files.items()), program.args, program.device)
+        choices = program.device, program.deeds
+        self.key = digest(setting, sorted(program.files.items()), program.args, choices)
         self.sources = code | {name: digest(text) for name, text in program.library.items()}
         self.name = f"{self.key}-{digest(self.sources)[:8]}"
 

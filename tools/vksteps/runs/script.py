@@ -18,6 +18,7 @@ from vksteps.runs import trace
 from vksteps.runs.drivers import Changes, changed_environment
 from vksteps.runs.process import start_tracer
 from vksteps.runs.trace import FRAMES, Call
+from vksteps.runs.trace.hands import DEEDS_VARIABLE
 
 if TYPE_CHECKING:
     import numpy as np
@@ -91,6 +92,7 @@ def read_pixels(path: Path) -> NDArray[np.uint8]:
 def run_program(program: Program, folder: Path, **options: Any) -> Run:
     """Write the program into `folder`, and run it there. The options are `run_script`'s."""
     write_files(folder / "work", {**program.library, **program.files})
+    options = {"deeds": program.deeds, **options}
     return run_script(
         folder / "work" / SCRIPT, program.args, folder, device=program.device, **options
     )
@@ -105,6 +107,7 @@ def run_script(
     display: bool = True,
     frames: int = FRAMES,
     device: str | None = None,
+    deeds: str = "",
     prelude: Path | None = None,
     timeout: float = TIMEOUT,
     probe: Probe | None = None,
@@ -117,7 +120,7 @@ def run_script(
     work = folder / "work"
     work.mkdir(parents=True, exist_ok=True)
     there_before = {path: path.stat().st_mtime_ns for path in work.rglob("*.png")}
-    variables = changed_environment({**_EVERY_RUN, **(env or {})})
+    variables = changed_environment({**_EVERY_RUN, DEEDS_VARIABLE: deeds, **(env or {})})
     settings = {
         "folder": str(folder),
         "prelude": prelude and str(prelude),

@@ -4,7 +4,7 @@
 selectors, by which `claims` gives each change its step. `imports` and `render` write each step out.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vksteps.book import SCRIPT, BookError, Chapter, Files, Program
 from vksteps.steps.blocks import read_blocks
@@ -24,10 +24,11 @@ class Step:
     after: Files
     args: tuple[str, ...]
     line: int  # of the `step` block in the page
+    deeds: str = ""
 
     @property
     def program(self) -> Program:
-        return self.chapter.program(self.after, self.args)
+        return replace(self.chapter.program(self.after, self.args), deeds=self.deeds)
 
 
 def derive_steps(chapter: Chapter) -> list[Step]:
@@ -64,8 +65,8 @@ def derive_steps(chapter: Chapter) -> list[Step]:
                 f"{chapter.where(chapter.page, block.line)}: step {block.number} changes nothing; "
                 "it has no selector, or narrower ones in other steps take all that it claims"
             )
-        step = Step(chapter, block.number, block.title, before, after, block.args, block.line)
-        steps.append(step)
+        details = block.args, block.line, block.deeds
+        steps.append(Step(chapter, block.number, block.title, before, after, *details))
         before = after
     return steps
 

@@ -10,7 +10,7 @@ DEMO = "-"
 REPLACEMENT = r"(\S+): (.+?) =>(?: (.*))?"
 FORMS = (
     "`main.py NAME`, `main.py NAME: TEXT`, `main.py -`, `main.py - NAME: TEXT`, `shaders/FILE`, "
-    "`run ARGS`, `for-now [LABEL] FILE: OLD => NEW` or `end LABEL`"
+    "`run ARGS`, `user FRAMES DEED`, `for-now [LABEL] FILE: OLD => NEW` or `end LABEL`"
 )
 
 
@@ -60,6 +60,7 @@ class Block:
     selectors: list[Selector] = field(default_factory=list)
     for_now: list[Replacement] = field(default_factory=list)  # with those that still last
     args: tuple[str, ...] = ()
+    deeds: str = ""
 
 
 def read_blocks(chapter: Chapter) -> list[Block]:
@@ -83,6 +84,8 @@ def read_blocks(chapter: Chapter) -> list[Block]:
 def _read_line(block: Block, line: str, where: str) -> None:
     if line.startswith("run "):
         block.args += read_arguments(line, where)
+    elif match := re.fullmatch(r"user (\d+ (?:press|release|move|wait|edit) .+)", line):
+        block.deeds += f"{match[1]}\n"
     elif match := re.fullmatch(rf"for-now (?:([\w-]+) )?{REPLACEMENT}", line):
         block.for_now.append(Replacement.read(match, where, match[1] or ""))
     elif match := re.fullmatch(r"end ([\w-]+)", line):

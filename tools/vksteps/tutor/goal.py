@@ -25,6 +25,7 @@ class Trial:
     on: str | None = None  # simulated devices, with commas; None is this machine's own
     file: Path | None = None  # stands for FILE among the arguments
     user: bool = False  # at the window; see runs/trace/user.py
+    deeds: str = ""  # of that user, with keys and files, one a line; see runs/trace/hands.py
     layer: bool = True  # is installed
     message: bool = False  # is sent to the script's callback
 

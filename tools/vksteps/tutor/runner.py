@@ -107,6 +107,7 @@ class Runner(ExitStack):
             folder,
             env=env,
             device=trial.on,
+            deeds=trial.deeds,
             probe=Probe(self.patience, trial.user, WATCH),
             timeout=PATIENCES_A_RUN * self.patience,
         )
@@ -122,7 +123,7 @@ class Runner(ExitStack):
             # The trace numbers physical devices from 1, in Vulkan's order.
             args += ("--device", str(int(call.args["physicalDevice"].partition("#")[2]) - 1))
         env = _VALIDATING | {"VKSTEPS_INPUT": digest_file(trial.file) if trial.file else None}
-        program = replace(self.book, args=args, device=trial.on)
+        program = replace(self.book, args=args, device=trial.on, deeds=trial.deeds)
         probe = Probe(max(self.patience, BOOK_PATIENCE), trial.user, WATCH)
         (run,) = run_cached([program], CACHE / "tutor", env, probe=probe, most_cached=MOST_CACHED)
         if run.status or run.messages:

@@ -128,6 +128,7 @@ class Window(Hands):
             is_headless() or can_present(*args, **kwargs)
         )
         glfw.get_time = lambda: self.frames / 60 + self.waited  # so that every run draws the same
+        glfw.get_window_content_scale = lambda window: (1.0, 1.0)  # and on every screen
         for name in (*_SHOWING, "set_window_monitor"):
             setattr(glfw, name, lambda *args, **kwargs: None)
 
