@@ -148,9 +148,9 @@ def test_the_tea_set_is_the_same_every_time_and_stays_in_the_frame():
 
 def test_a_notice_or_a_refusal_reaches_the_reader(run_chapter, tmp_path):
     file = Gltf()
-    file.tree["extensionsRequired"] = ["KHR_draco_mesh_compression"]
+    file.tree["extensionsRequired"] = ["EXT_meshopt_compression"]
     run = run_chapter("10", *FRONT, "--model", file.root(mesh=file.mesh()).save(tmp_path))
-    assert_refused(run, "my model.GLB", "KHR_draco_mesh_compression")
+    assert_refused(run, "my model.GLB", "EXT_meshopt_compression")
 
 
 def test_the_output_may_not_replace_a_texture(run_chapter, tmp_path):
@@ -192,6 +192,11 @@ def test_a_fan_turns_about_its_first_vertex(tmp_path):
     assert model.indices.tolist() == [4, 0, 1, 4, 1, 2, 4, 2, 3]
 
 
+def extended(**extensions):
+    named = {f"KHR_materials_{name}": fields for name, fields in extensions.items()}
+    return paint(1, 1, 1, extensions=named)
+
+
 def lost_texture(file):
     slot = {"index": file.add("textures", source=file.add("images", uri="lost%20one.png"))}
     file.root(mesh=file.mesh(paint(1, 1, 1, texture=slot), TEXCOORD_0=SQUARE_UV))
@@ -200,11 +205,11 @@ def lost_texture(file):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda file: file.root(mesh=file.mesh(mode=1)), "points and lines"),
         (lambda file: file.add("animations", channels=[]), "animations"),
-        (lambda file: file.add("skins", joints=[0]), "rest pose"),
+        (lambda file: file.add("scenes", nodes=[0]), "only the default one"),
+        (lambda file: file.tree.update(extensionsUsed=["KHR_lights_punctual"]), "lights"),
         (lambda file: file.root(mesh=file.mesh({"normalTexture": {"index": 0}})), "normal maps"),
-        (lambda file: file.tree.update(extensionsUsed=["KHR_materials_sheen"]), "sheen"),
+        (lambda file: file.root(mesh=file.mesh(extended(sheen={}))), "sheen"),
         (
             lambda file: file.root(mesh=file.mesh(paint(1, 1, 1, texture={"index": 0}))),
             "coordinates",
@@ -225,13 +230,13 @@ def broken_picture(file):
 @pytest.mark.parametrize(
     ("file", "words"),
     [
-        (with_square(mode=0), "no triangles"),
+        (with_square(indices=(0, 1)), "no triangles"),
         (with_square(indices=(0, 1, 4)), "vertex that does not exist"),
         (with_square(POSITION=SQUARE * np.nan), "not a finite number"),
         (with_square(POSITION=SQUARE * 0), "one place"),
         (with_square(NORMAL=FORWARD[:3]), "differ in length"),
         (with_square(NORMAL=SQUARE_UV), "wrong type"),
-        (with_square(lambda file: file.tree["accessors"][0].update(sparse={})), "sparse"),
+        (with_square(lambda file: file.tree["accessors"][0].update(sparse={})), "damaged"),
         (with_square(lambda file: file.tree["accessors"][0].update(count=99)), "damaged"),
         (with_square(lambda file: file.tree["asset"].update(version="1.0")), "version 2"),
         (with_square(lambda file: file.root(mesh=7)), "damaged"),
@@ -394,7 +399,8 @@ def test_a_model_that_may_outlast_the_wait_gets_advice(tmp_path, capsys):
         (OBJ, MTL, "my picture.png' was not found"),
         (OBJ, "newmtl b\n", "'a' is not defined"),
         (OBJ, MTL.encode("utf-16"), "not text in UTF-8"),
-        (OBJ + "l 1 2\n", MTL, "points and lines"),
+        (OBJ, MTL + "map_Ks b.png", "map_ks is ignored"),
+        (OBJ.replace("my look", "lost"), MTL, "--texture gives it a picture, and --up z"),
         (OBJ, MTL.replace("picture", "pïcture").encode("cp1252"), "not UTF-8"),
     ],
 )

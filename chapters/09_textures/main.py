@@ -20,7 +20,7 @@ from vkbase.camera import Orbit, follow_mouse, look_from, perspective
 from vkbase.commands import run_commands
 from vkbase.descriptors import create_set, create_set_layout, write_set
 from vkbase.device import Gpu, choose_device, create_device, find_flaw, find_queue_families
-from vkbase.images import COLOR, Image, Size, create_image, image_barrier, write_image
+from vkbase.images import COLOR, Image, Size, create_image, image_barrier
 from vkbase.instance import create_instance
 from vkbase.memory import create_buffer
 from vkbase.offscreen import Draw, check_size, draw_offscreen
@@ -200,6 +200,22 @@ def fill_level(commands: vk.VkCommandBuffer, image: Image, level: int) -> None:
     image_barrier(commands, image, TRANSFER_WRITE, TRANSFER_READ, mip_levels(level, 1))
 
 
+def write_level(gpu: Gpu, image: Image, level: int, pixels: np.ndarray) -> None:
+    """Copy pixels into one level, and leave it ready to be read by a blit."""
+    with ExitStack() as stack:
+        buffer = create_buffer(stack, gpu, pixels.nbytes, vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT)
+        buffer.data[:] = pixels.ravel()
+        layers, (_, corner) = describe_level(image, level)
+        extent = vk.VkExtent3D(corner.x, corner.y, 1)
+        region = vk.VkBufferImageCopy(imageSubresource=layers, imageExtent=extent)
+        with run_commands(gpu) as commands:
+            image_barrier(commands, image, UNUSED, TRANSFER_WRITE, mip_levels(level, 1))
+            vk.vkCmdCopyBufferToImage(
+                commands, buffer.handle, image.handle, TRANSFER_WRITE.layout, pRegions=[region]
+            )
+            image_barrier(commands, image, TRANSFER_WRITE, TRANSFER_READ, mip_levels(level, 1))
+
+
 SAMPLED = Use(
     vk.VK_PIPELINE_STAGE_2_FRAGMENT_SHADER_BIT,
     vk.VK_ACCESS_2_SHADER_SAMPLED_READ_BIT,
@@ -207,16 +223,20 @@ SAMPLED = Use(
 )
 
 
-def create_texture(stack: ExitStack, gpu: Gpu, pixels: np.ndarray) -> Image:
+def create_texture(
+    stack: ExitStack, gpu: Gpu, pixels: np.ndarray, see_through: bool = False
+) -> Image:
     size = pixels.shape[1], pixels.shape[0]
     levels = max(size).bit_length()  # enough to end with a single texel
     usage = vk.VK_IMAGE_USAGE_SAMPLED_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT
     usage |= vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT  # each level is the source of the next
     format = vk.VK_FORMAT_R8G8B8A8_SRGB  # every device can sample, filter and blit it
     image = create_image(stack, gpu, size, format, usage, mip_levels(0, levels))
-    write_image(gpu, image, pixels, TRANSFER_READ)
+    given = support.prepare_levels(pixels, see_through)  # those that a blit would get wrong
+    for level, texels in enumerate(given):
+        write_level(gpu, image, level, texels)
     with run_commands(gpu) as commands:
-        for level in range(1, levels):
+        for level in range(len(given), levels):
             fill_level(commands, image, level)
         image_barrier(commands, image, TRANSFER_READ, SAMPLED, mip_levels(0, levels))
     return image
@@ -367,7 +387,8 @@ def create_scene(stack: ExitStack, gpu: Gpu, format: int, orbit: Orbit, tile: np
     floor_placement = place(0, 0, 1, (1, 1, 1))
     camera_layout = create_set_layout(stack, gpu, [UNIFORM], STAGES)
     cameras = [create_camera(stack, gpu, camera_layout) for _ in range(FRAMES_IN_FLIGHT)]
-    images = [create_texture(stack, gpu, pixels) for pixels in (paint_veins(), tile)]
+    pictures = paint_veins(), tile
+    images = [create_texture(stack, gpu, pixels, see_through=True) for pixels in pictures]
     sampler = create_sampler(stack, gpu)
     texture_layout = create_set_layout(stack, gpu, [TEXTURE], vk.VK_SHADER_STAGE_FRAGMENT_BIT)
     textures = [create_texture_set(stack, gpu, texture_layout, sampler, each) for each in images]

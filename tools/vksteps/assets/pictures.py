@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 import io
 from itertools import count
 import os
@@ -21,27 +21,75 @@ if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
 
 
-def load_picture(path: Path | BinaryIO, largest_side: int) -> np.ndarray:
-    """Return the picture upright, as 8-bit sRGB with alpha, of shape (height, width, 4)."""
+def load_picture(path: Path | BinaryIO, largest_side: int, as_stored: bool = False) -> np.ndarray:
+    """Return the picture upright, as 8-bit sRGB with alpha, of shape (height, width, 4).
+
+    With `as_stored`, its colour profile and its orientation are ignored.
+    """
+    from vksteps.assets.radiance import develop
+
+    pixels = _load(path, largest_side, as_stored)
+    return develop(pixels) if pixels.dtype.kind == "f" else pixels
+
+
+def load_light(path: Path, largest_side: int) -> np.ndarray:
+    """Return the picture as float32 linear light, of shape (height, width, 3)."""
+    from vksteps.assets.texels import decode_srgb
+
+    pixels = _load(path, largest_side, as_stored=False)
+    return pixels if pixels.dtype.kind == "f" else decode_srgb(pixels[..., :3])
+
+
+def prepare_levels(
+    pixels: np.ndarray, see_through: bool = False, srgb: bool = True
+) -> list[np.ndarray]:
+    """Return a texture's first mip levels, up to one from which blits make the rest exactly.
+
+    With `see_through`, alpha says how much each texel's colour counts.
+    """
+    from vksteps.assets.texels import make_levels
+
+    return make_levels(pixels, see_through, srgb)
+
+
+def _load(path: Path | BinaryIO, largest_side: int, as_stored: bool) -> np.ndarray:
+    """Return RGBA bytes, or a Radiance picture's floats."""
     import numpy as np
     from PIL import Image, ImageOps, UnidentifiedImageError
+    from vksteps.assets.radiance import read_radiance
+
+    def check_size(width: int, height: int) -> None:
+        if max(width, height) > largest_side:
+            limit = f"this device's limit is {largest_side} a side"
+            raise PictureError(f"{path} is {width}x{height}, and {limit}.")
+        if width * height > (Image.MAX_IMAGE_PIXELS or sys.maxsize):
+            raise Image.DecompressionBombError
 
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
-            size = f"{path} is {file.width}x{file.height}"
-            if max(file.size) > largest_side:
-                raise PictureError(f"{size}, and this device's limit is {largest_side} a side.")
-            if file.width * file.height > (Image.MAX_IMAGE_PIXELS or sys.maxsize):
-                raise Image.DecompressionBombError
-            _scale_transparent_colour(file)
-            ImageOps.exif_transpose(file, in_place=True)
-            return np.array(_to_srgb(_to_8_bits(file), file.info.get("icc_profile")))
+        is_named = isinstance(path, str | os.PathLike)
+        with open(path, "rb") if is_named else nullcontext(path) as stream:  # type: ignore[arg-type]
+            start = stream.read(12)
+            if start.startswith(b"#?"):
+                return read_radiance(start + stream.read(), check_size)
+            if start[4:8] == b"ftyp":
+                from pi_heif import register_heif_opener
+
+                register_heif_opener()
+            with warnings.catch_warnings(action="ignore"), Image.open(stream) as file:
+                check_size(*file.size)
+                _scale_transparent_colour(file)
+                if as_stored:
+                    return np.array(_to_8_bits(file).convert("RGBA"))
+                ImageOps.exif_transpose(file, in_place=True)
+                return np.array(_to_srgb(_to_8_bits(file), file.info.get("icc_profile")))
     except Image.DecompressionBombError:
         message = f"{path} is too large: the limit is {Image.MAX_IMAGE_PIXELS:,} pixels."
     except UnidentifiedImageError:
-        message = f"Cannot read {path} as a picture: it is no PNG or JPEG, or it is damaged."
-    except (OSError, SyntaxError, ValueError) as error:
-        message = f"Cannot read {path} as a picture: {getattr(error, 'strerror', None) or error}"
+        kinds = "PNG or JPEG, nor HEIC, WebP, .hdr or the like"
+        message = f"Cannot read {path} as a picture: it is no {kinds}, or it is damaged."
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+        reason = " ".join(str(getattr(error, "strerror", None) or error).split())
+        message = f"Cannot read {path} as a picture: {reason}"
     raise PictureError(message)
 
 

@@ -6,7 +6,13 @@ Importing it repairs the `vulkan` package, so it comes before `import vulkan`.
 import sys
 from typing import Any
 
-from vksteps.assets.pictures import load_picture, save_picture, spare_name
+from vksteps.assets.pictures import (
+    load_light,
+    load_picture,
+    prepare_levels,
+    save_picture,
+    spare_name,
+)
 from vksteps.binding.functions import repair
 from vksteps.runtime import interrupts
 from vksteps.runtime.arguments import input_file, output_file, positive, size
@@ -27,9 +33,11 @@ __all__ = [
     "explain_failures",
     "input_file",
     "interrupts",
+    "load_light",
     "load_picture",
     "output_file",
     "positive",
+    "prepare_levels",
     "report_missing_layer",
     "report_problem",
     "save_picture",

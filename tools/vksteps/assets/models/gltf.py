@@ -1,267 +1,308 @@
-"""Read glTF 2. trimesh decodes the geometry and the nodes.
+"""Read glTF 2: its nodes, meshes, skins and animations."""
 
-Materials come straight from the file's JSON, since trimesh rounds their colours and drops their
-samplers, and passes over what it cannot read without a word.
-"""
-
-from argparse import ArgumentTypeError
-from base64 import b64decode
-from io import BytesIO
-import json
-import struct
+from dataclasses import replace
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
+from vksteps.assets.models.gltf_data import File, damaged, numbers, pick, reading
+from vksteps.assets.models.gltf_materials import (
+    MATERIAL_EXTENSIONS,
+    PICTURE_EXTENSIONS,
+    Materials,
+    find_coordinates,
+    transform_coordinates,
+)
 from vksteps.assets.models.model import (
-    MOST_TRIANGLES,
-    OPAQUE,
-    TRANSLUCENT,
-    WHITE,
-    Material,
+    IDENTITY,
+    TARGET,
+    Animation,
+    Channel,
     Mesh,
-    Placed,
-    Texture,
+    Placement,
+    Scene,
+    Skin,
+    unit,
 )
 from vksteps.assets.models.source import (
-    NO_COORDINATES,
-    NO_LINES,
+    MOST_PARTS,
+    MOST_TRIANGLES,
     Source,
     UnusableModel,
     check_limit,
-    read_bytes,
 )
-from vksteps.runtime.errors import PictureError
 
-Json = dict[str, Any]
-
-TRIANGLES, STRIP, FAN, NEAREST, REPEAT = 4, 5, 6, 9728, 10497
-WRAPS = {REPEAT: "repeat", 33648: "mirror", 33071: "clamp"}
+POINTS, LINES, LINE_LOOP, LINE_STRIP, TRIANGLES, STRIP, FAN = range(7)
+DRACO, INSTANCING = "KHR_draco_mesh_compression", "EXT_mesh_gpu_instancing"
 EXTENSIONS = {
-    "EXT_texture_webp",
-    "KHR_materials_pbrSpecularGlossiness",
-    "KHR_mesh_quantization",
-    "KHR_texture_transform",
+    *(DRACO, INSTANCING, *PICTURE_EXTENSIONS, *MATERIAL_EXTENSIONS),
+    *("KHR_mesh_quantization", "KHR_node_visibility", "KHR_texture_transform"),
+    # These hold nothing that a viewer shows unasked.
+    *("KHR_materials_variants", "KHR_xmp", "KHR_xmp_json_ld"),
+    *("EXT_mesh_features", "EXT_structural_metadata"),
 }
-COSMETIC = ("KHR_materials_", "KHR_lights_")  # the shape is right without these
-IGNORED = {
-    "animations": "animations are not played",
-    "skins": "skins are ignored, so the model is in its rest pose",
-    "targets": "morph targets are ignored",
-    "normalTexture": "normal maps are ignored",
-    "occlusionTexture": "occlusion maps are ignored",
-    "emissiveTexture": "glowing materials do not glow",
-    "metallicRoughnessTexture": "metal and roughness maps are ignored",
-}
-PLAIN = Material(color=(0.7, 0.7, 0.7, 1))
+NOTICED_IN_USE = "KHR_materials_", "KHR_texture_basisu", "MSFT_texture_dds"
+COSMETIC = "KHR_lights_", "EXT_lights_", "KHR_animation_pointer"  # the shape is right without
+WIDTHS = {"translation": 3, "rotation": 4, "scale": 3}
 
 
-def read_gltf(source: Source) -> list[Placed]:
-    try:
-        return _Reader(source).read()
-    except (UnusableModel, PictureError, ArgumentTypeError, OSError, MemoryError):
-        raise
-    except (json.JSONDecodeError, UnicodeDecodeError, struct.error) as error:
-        line = f" (see its line {error.lineno})" if isinstance(error, json.JSONDecodeError) else ""
-        raise UnusableModel(f"it is empty, cut off or not glTF{line}") from None
-    except Exception as error:  # trimesh checks nothing, so damage can surface as any error
-        raise UnusableModel(f"it is damaged, or is not glTF ({error!r:.100})") from None
+def read_gltf(source: Source) -> Scene:
+    file = File(source)
+    with reading("its outline"):
+        required = file.gltf.extensionsRequired
+        for name in sorted({*required, *file.gltf.extensionsUsed} - EXTENSIONS):
+            if name.startswith(NOTICED_IN_USE):
+                continue
+            if name in required and not name.startswith(COSMETIC):
+                raise UnusableModel(f"it needs the extension {name}; export it again without")
+            source.notice(f"the extension {name} is ignored")
+        return _Reader(file).read()
 
 
-def _split(data: bytes) -> tuple[Json, memoryview]:
-    """Return the JSON, and the binary chunk that a .glb file has after it."""
-    if not data.startswith(b"glTF"):
-        return json.loads(data), memoryview(b"")
-    version, total, length = struct.unpack_from("<III", data, 4)
-    if version != 2:
-        raise UnusableModel("only version 2 of glTF can be read")
-    if total > len(data):
-        raise UnusableModel(f"it is cut off after {len(data):,} of its {total:,} bytes")
-    return json.loads(data[20 : 20 + length]), memoryview(data)[28 + length :]
+def _join(indices: np.ndarray, mode: int) -> np.ndarray:
+    """Return a row for each point, line or triangle."""
+    if corners := {POINTS: 1, LINES: 2, TRIANGLES: 3}.get(mode):
+        return indices[: len(indices) - len(indices) % corners].reshape(-1, corners)
+    if mode in (LINE_LOOP, LINE_STRIP):
+        lines = np.column_stack([indices, np.roll(indices, -1)])
+        return lines if mode == LINE_LOOP else lines[:-1]
+    first = np.arange(len(indices) - 2)
+    odd = first % 2
+    order = {
+        STRIP: (first, first + 1 + odd, first + 2 - odd),
+        FAN: (0 * first, first + 1, first + 2),
+    }
+    return indices[np.column_stack(order[mode])]
+
+
+def _compact(indices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the vertices in use, and indices of those. A stray one must not affect the framing."""
+    if indices.dtype.kind == "f" or indices.min() < 0 or indices.max() >= count:
+        raise UnusableModel("a triangle names a vertex that does not exist")
+    if count > indices.size:  # many primitives may share one long array of vertices
+        rows, inverse = np.unique(indices, return_inverse=True)
+        return rows, inverse.reshape(indices.shape)
+    is_used = np.zeros(count, bool)
+    is_used[indices] = True
+    return np.flatnonzero(is_used), (np.cumsum(is_used, dtype=np.int32) - 1)[indices]
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self.tree, self.chunk = _split(read_bytes(source.path))
-        self._check_support()
-        self.buffers = [self._read_buffer(each) for each in self.tree.get("buffers", [])]
-        self.textures: dict[tuple[int | None, int | None], Texture] = {}
+    def __init__(self, file: File) -> None:
+        self.file, self.gltf, self.source = file, file.gltf, file.source
+        self.materials, self.scene = Materials(file), Scene()
+        self.meshes: dict[int, list[Mesh]] = {}
+        self.nodes: dict[int, int] = {}  # the file's numbers, and ours, in which parents come first
+        self.skins: dict[int, int] = {}
+        self.weights: dict[int, range] = {}  # of each node whose mesh morphs
+        self.triangle_count = 0
 
-    def read(self) -> list[Placed]:
-        from trimesh.exchange.gltf import load_gltf
+    def read(self) -> Scene:
+        with reading("a node"):
+            shown = self._read_nodes()
+        for index in shown:
+            with reading(f"node {index}"):
+                self._place(index)
+        if not self.gltf.nodes and not self.gltf.scenes:  # a library of meshes
+            for index in range(len(self.gltf.meshes)):
+                node, first_weight = self.scene.add_node(), len(self.scene.morph_weights)
+                for mesh in self._read_meshes(index):
+                    self.scene.placements.append(Placement(mesh, node, None, first_weight))
+                self._add_weights(self.meshes[index], self.gltf.meshes[index].weights)
+        if self.gltf.animations and self.source.needs("animation", "animations are not played"):
+            for index, fields in enumerate(self.gltf.animations):
+                with reading(f"animation {index}"):
+                    self._read_animation(fields)
+        return self.scene
 
-        primitives = self._prepare()
-        if not primitives:
-            return []
-        names = [str(index) for index in range(len(self.buffers))]
-        text = json.dumps(self.tree | {"buffers": [{"uri": name} for name in names]})
-        files: Any = dict(zip(names, self.buffers, strict=True))
-        scene = load_gltf(BytesIO(text.encode()), files, skip_materials=True)
-        meshes = {
-            name: self._read_mesh(primitive, arrays)
-            for primitive, (name, arrays) in zip(primitives, scene["geometry"].items(), strict=True)
-        }
-        if "scenes" not in self.tree:
-            return [(mesh, np.eye(4)) for mesh in meshes.values()]
-        world, placed = {scene["base_frame"]: np.eye(4)}, []
-        for edge in scene["graph"]:  # parents come first
-            matrix = world[edge["frame_to"]] = world[edge["frame_from"]] @ edge["matrix"]
-            if "geometry" in edge:
-                placed.append((meshes[edge["geometry"]], matrix))
-        return placed
+    def _read_nodes(self) -> list[int]:
+        """Add all nodes, since any may be a joint. Return those of the scene that have a mesh."""
+        nodes, scenes = self.gltf.nodes, self.gltf.scenes
+        parents = {child: index for index, node in enumerate(nodes) for child in node.children}
+        order = [index for index in range(len(nodes)) if index not in parents]
+        chosen = set(pick(scenes, self.gltf.scene or 0, "scene").nodes if scenes else order)
+        if sum(bool(scene.nodes) for scene in scenes) > 1:
+            self.source.notice(f"it has {len(scenes)} scenes, and only the default one is drawn")
+        for index in chosen:
+            pick(nodes, index, "node")
+        hidden = set()
+        for index in order:  # which grows
+            node, parent = pick(nodes, index, "node"), parents.get(index, -1)
+            if index in self.nodes:
+                raise damaged(f"node {index} has two parents")
+            place = {k: numbers(v, n) for k, n in WIDTHS.items() if (v := getattr(node, k))}
+            matrix = np.reshape(numbers(node.matrix, 16), (4, 4)).T if node.matrix else IDENTITY
+            if matrix is not IDENTITY and not np.array_equal(matrix, IDENTITY):
+                place = {}
+            self.nodes[index] = self.scene.add_node(
+                self.nodes.get(parent, -1), **place, matrix=matrix
+            )
+            order += node.children
+            if parent in chosen:
+                chosen.add(index)
+            if parent in hidden or not node.extensions.get("KHR_node_visibility", {}).get(
+                "visible", 1
+            ):
+                hidden.add(index)
+        if len(order) < len(nodes):
+            raise damaged("a node is its own ancestor")
+        chosen -= hidden
+        return [index for index in sorted(chosen) if nodes[index].mesh is not None]
 
-    def _check_support(self) -> None:
-        if not str(self.tree["asset"]["version"]).startswith("2"):
-            raise UnusableModel("only version 2 of glTF can be read")
-        required = self.tree.get("extensionsRequired", [])
-        for name in sorted({*required, *self.tree.get("extensionsUsed", [])} - EXTENSIONS):
-            if name in required and not name.startswith(COSMETIC):
-                raise UnusableModel(f"it needs the extension {name}; export it again without")
-            self.source.notice(f"the extension {name} is ignored")
-        self._notice_ignored(self.tree)
-
-    def _notice_ignored(self, fields: Json) -> None:
-        for key, notice in IGNORED.items():
-            if fields.get(key):
-                self.source.notice(notice)
-
-    def _read_buffer(self, buffer: Json) -> memoryview:
-        uri = buffer.get("uri")
-        if uri is None:
-            return self.chunk
-        if uri.startswith("data:"):
-            return memoryview(b64decode(uri.partition(",")[2]))
-        if path := self.source.find(unquote(uri)):
-            data, total = read_bytes(path), buffer.get("byteLength", 0)
-            if len(data) < total:
-                raise UnusableModel(
-                    f"{path.name} is cut off after {len(data):,} of its {total:,} bytes"
-                )
-            return memoryview(data)
-        raise UnusableModel(f"its geometry is in {unquote(uri)!r}, which was not found beside it")
-
-    def _prepare(self) -> list[Json]:
-        """Leave only triangles in the tree, and return their primitives in trimesh's order."""
-        meshes = self.tree.get("meshes", [])
+    def _place(self, index: int) -> None:
+        node, scene = self.gltf.nodes[index], self.scene
+        meshes, places = self._read_meshes(node.mesh), [self.nodes[index]]
+        weights = node.weights or self.gltf.meshes[node.mesh].weights
+        self.weights[index] = self._add_weights(meshes, weights)
+        if INSTANCING in node.extensions:
+            places = self._add_instances(places[0], node.extensions[INSTANCING]["attributes"])
+        check_limit(len(scene.placements) + len(places) * len(meshes), MOST_PARTS, "or more parts")
         for mesh in meshes:
-            mesh["primitives"] = [each for each in mesh["primitives"] if self._can_draw(each)]
-        for node in self.tree.get("nodes", []):
-            node.pop("camera", None)  # trimesh would drop the node, with all its children
-            if "mesh" in node and not meshes[node["mesh"]]["primitives"]:
-                del node["mesh"]
-        primitives = [each for mesh in meshes for each in mesh["primitives"]]
-        for primitive in primitives:
-            primitive.pop("extensions", None)
-            named = primitive["attributes"]
-            slot = _colors(self._material(primitive))[1]
-            number = _transform(slot).get("texCoord", slot.get("texCoord", 0))
-            # trimesh hands over a name that starts with "_" untouched.
-            names = {"_normals": "NORMAL", "_uv": f"TEXCOORD_{number}", "_colors": "COLOR_0"}
-            kept = {new: named[old] for new, old in names.items() if old in named}
-            primitive["attributes"] = {"POSITION": named["POSITION"], **kept}
-            for index in [*primitive["attributes"].values(), primitive.get("indices")]:
-                accessor = self.tree["accessors"][index] if index is not None else {}
-                if "sparse" in accessor:
-                    raise UnusableModel("it has sparse accessors; export it again without")
-                check_limit(accessor.get("count", 0), 3 * MOST_TRIANGLES, "items in one array")
-            if primitive.get("mode") == FAN:  # trimesh skips fans, so it gets a strip
-                primitive.update(mode=STRIP, was_fan=True)
-        return primitives
+            skin = None
+            if node.skin is not None and mesh.joints is not None:
+                skin = self._read_skin(node.skin)
+                if mesh.joints.max() >= len(scene.skins[skin].nodes):
+                    raise damaged("a vertex names a joint that its skin does not have")
+            first_weight = self.weights[index].start
+            scene.placements += [Placement(mesh, place, skin, first_weight) for place in places]
 
-    def _can_draw(self, primitive: Json) -> bool:
-        self._notice_ignored(primitive)
-        mode = primitive.get("mode", TRIANGLES)
-        if mode not in (TRIANGLES, STRIP, FAN):
-            self.source.notice(NO_LINES)
-            return False
-        return "POSITION" in primitive["attributes"]
+    def _add_weights(self, meshes: list[Mesh], given: list[float]) -> range:
+        count = max((len(mesh.targets) for mesh in meshes if mesh.targets is not None), default=0)
+        self.file.spend(8 * count)
+        self.scene.morph_weights += numbers([*given, *[0] * count][:count], count)
+        return range(len(self.scene.morph_weights) - count, len(self.scene.morph_weights))
 
-    def _material(self, primitive: Json) -> Json:
-        return self.tree["materials"][primitive["material"]] if "material" in primitive else {}
+    def _add_instances(self, parent: int, attributes: dict[str, int]) -> list[int]:
+        columns = {
+            name: self.file.read(attributes[name.upper()], width)
+            for name, width in WIDTHS.items()
+            if name.upper() in attributes
+        }
+        for name in attributes.keys() - {name.upper() for name in WIDTHS}:
+            self.source.notice(f"the instances' {name} is ignored")
+        check_limit(max(map(len, columns.values()), default=0), MOST_PARTS, "instances of a mesh")
+        rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        return [self.scene.add_node(parent, **row) for row in rows] or [parent]
 
-    def _read_mesh(self, primitive: Json, loaded: Json) -> Mesh:
-        arrays = {"POSITION": loaded["vertices"], **loaded.get("vertex_attributes", {})}
-        for name, array in arrays.items():
-            if self.tree["accessors"][primitive["attributes"][name]].get("normalized"):
-                arrays[name] = np.maximum(array / np.iinfo(array.dtype).max, -1)
-            if array.shape[1:] not in {"_uv": [(2,)], "_colors": [(3,), (4,)]}.get(name, [(3,)]):
-                raise UnusableModel(f"its {name.strip('_').lower()} data have the wrong type")
-        fields, uv = self._material(primitive), arrays.get("_uv")
-        if uv is not None and (transform := _transform(_colors(fields)[1])):
-            angle = transform.get("rotation", 0)
-            turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-            uv = (uv * transform.get("scale", 1)) @ turn + transform.get("offset", 0)
-        if "material" in primitive:
-            material = self._read_material(fields, has_uv=uv is not None)
-        else:
-            material = Material() if "_colors" in arrays else PLAIN
-        normals, colors = arrays.get("_normals"), arrays.get("_colors")
-        faces = _strip_to_fan(loaded["faces"]) if "was_fan" in primitive else loaded["faces"]
-        return Mesh(arrays["POSITION"], faces, material, normals, uv, colors)
+    def _read_skin(self, index: int) -> int:
+        if index not in self.skins:
+            fields = pick(self.gltf.skins, index, "skin")
+            nodes = np.array([self.nodes[joint] for joint in fields.joints])
+            binds = np.tile(IDENTITY, (len(nodes), 1, 1))
+            if fields.inverseBindMatrices is not None:
+                columns = self.file.read(fields.inverseBindMatrices, 16)[: len(nodes)]
+                binds[:, :3] = columns.reshape(binds.shape).mT[:, :3]
+            self.skins[index] = len(self.scene.skins)
+            self.scene.skins.append(Skin(nodes, binds))
+        return self.skins[index]
 
-    def _read_material(self, fields: Json, has_uv: bool) -> Material:
-        pbr = fields.get("pbrMetallicRoughness", {})
-        self._notice_ignored(fields | pbr)
-        if any(fields.get("emissiveFactor", [])):
-            self.source.notice(IGNORED["emissiveTexture"])
-        (red, green, blue, alpha), slot = _colors(fields)
-        if slot and not has_uv:
-            self.source.notice(NO_COORDINATES)
-        roughness, metallic = pbr.get("roughnessFactor", 1), pbr.get("metallicFactor", 1)
-        if "metallicRoughnessTexture" in pbr or _older_material(fields):
-            roughness, metallic = 0.5, 0  # without their maps, the factors mean little
-        cutoffs = {"MASK": fields.get("alphaCutoff", 0.5), "BLEND": TRANSLUCENT, "OPAQUE": OPAQUE}
-        return Material(
-            (float(red), float(green), float(blue), float(alpha)),
-            self._read_texture(self.tree["textures"][slot["index"]]) if slot and has_uv else WHITE,
-            float(roughness),
-            float(metallic),
-            float(cutoffs[fields.get("alphaMode") or "OPAQUE"]),
-            bool(fields.get("doubleSided")),
-        )
+    def _read_meshes(self, index: int) -> list[Mesh]:
+        if index not in self.meshes:
+            fields = pick(self.gltf.meshes, index, "mesh")
+            with reading(f"mesh {index}"):
+                found = filter(None, map(self._read_primitive, fields.primitives))
+                self.meshes[index] = [replace(mesh, name=fields.name or "") for mesh in found]
+        return self.meshes[index]
 
-    def _read_texture(self, fields: Json) -> Texture:
-        image = fields.get("extensions", {}).get("EXT_texture_webp", fields).get("source")
-        key = image, fields.get("sampler")
-        if key not in self.textures:
-            pixels = None if image is None else self._read_image(image)
-            sampler = self.tree["samplers"][fields["sampler"]] if "sampler" in fields else {}
-            u, v = (WRAPS[sampler.get(name, REPEAT)] for name in ("wrapS", "wrapT"))
-            smooth = sampler.get("magFilter") != NEAREST
-            self.textures[key] = WHITE if pixels is None else Texture(pixels, u, v, smooth)
-        return self.textures[key]
+    def _read_primitive(self, primitive: Any) -> Mesh | None:
+        given = vars(primitive.attributes) if primitive.attributes else {}
+        named = {name: index for name, index in given.items() if index is not None}
+        if "POSITION" not in named:
+            return None
+        triangles, unpacked = self._read_triangles(primitive, named["POSITION"])
+        if not len(triangles):
+            return None
+        count = len(unpacked.get("POSITION", self.file.read_stored(named["POSITION"])))
+        rows, triangles = _compact(triangles, count)
 
-    def _read_image(self, index: int) -> np.ndarray | None:
-        image = self.tree["images"][index]
-        if "bufferView" in image:
-            view = self.tree["bufferViews"][image["bufferView"]]
-            data = self.buffers[view["buffer"]][view.get("byteOffset", 0) :][: view["byteLength"]]
-        elif image["uri"].startswith("data:"):
-            data = self._read_buffer(image)
-        else:
-            return self.source.find_picture(unquote(image["uri"]))
-        return self.source.decode_picture(data, f"image {index}")
+        def read(index: int, *widths: int, stored: np.ndarray | None = None) -> np.ndarray:
+            stored = self.file.read_stored(index) if stored is None else stored
+            if len(stored) != count:
+                raise UnusableModel("the attributes of a mesh differ in length")
+            return self.file.to_floats(
+                index, stored if len(rows) == count else stored[rows], widths
+            )
+
+        def attribute(name: str, *widths: int) -> Any:
+            if name not in named:
+                return None
+            values = read(named[name], *widths, stored=unpacked.get(name))
+            return values if name == "POSITION" else np.nan_to_num(values, False, 0, 0, 0)
+
+        material, slots = self.materials.read(primitive.material, frozenset(named))
+        mesh = Mesh(attribute("POSITION", 3), triangles, material, attribute("NORMAL", 3))
+        mesh.colors = attribute("COLOR_0", 3, 4)
+        for key, slot in slots.items():
+            mesh.map_uvs[key] = transform_coordinates(slot, attribute(find_coordinates(slot), 2))
+        mesh.uv = mesh.map_uvs.pop("uv") if "uv" in slots else attribute("TEXCOORD_0", 2)
+        if "maps" in self.source.draws:
+            mesh.tangents = None if mesh.normals is None else attribute("TANGENT", 4)
+            if triangles.shape[1] < 3 and mesh.normals is None and not any(material.emissive):
+                mesh.material = replace(material, unlit=True)  # as glTF advises for such lines
+        if sets := sorted(name[7:] for name in named if name.startswith("JOINTS_")):
+            joints = np.hstack([attribute(f"JOINTS_{each}", 4) for each in sets])
+            weights = np.hstack([attribute(f"WEIGHTS_{each}", 4) for each in sets]).clip(0)
+            weights[~weights.any(axis=1), 0] = 1
+            mesh.joints = np.where(weights > 0, joints, 0).astype(np.uint32)
+            mesh.weights = weights / weights.sum(axis=1, keepdims=True)
+        if primitive.targets:
+            self.file.spend(9 * len(primitive.targets) * len(rows))
+            mesh.targets = np.zeros((len(primitive.targets), len(rows)), TARGET)
+            for target, fields in zip(mesh.targets, primitive.targets, strict=True):
+                for name, index in fields.items():
+                    if name.lower() not in TARGET.fields:
+                        self.source.notice("morphs of colours and coordinates are ignored")
+                    elif getattr(mesh, f"{name.lower()}s") is not None:
+                        target[name.lower()] = np.nan_to_num(read(index, 3), False, 0, 0, 0)
+        return mesh
+
+    def _read_triangles(self, primitive: Any, positions: int) -> tuple[np.ndarray, dict[str, Any]]:
+        """Return a primitive's indices, and any attributes that were compressed along with them."""
+        index = positions if primitive.indices is None else primitive.indices
+        count = pick(self.gltf.accessors, index, "accessor").count
+        self.triangle_count += max(count, 0) // 3 if primitive.mode == TRIANGLES else max(count, 0)
+        check_limit(self.triangle_count, MOST_TRIANGLES, "or more triangles")
+        if draco := primitive.extensions.get(DRACO):
+            return _decompress(self.file.read_view(draco["bufferView"]), draco["attributes"])
+        if primitive.indices is None or not count:
+            return _join(np.arange(count), primitive.mode), {}
+        return _join(self.file.read_stored(index).reshape(count), primitive.mode), {}
+
+    def _read_animation(self, fields: Any) -> None:
+        channels = []
+        for each in fields.channels:
+            path, node = each.target.path, each.target.node
+            if path in WIDTHS and node is not None:
+                index, width = self.nodes[node], WIDTHS[path]
+                if not np.array_equal(self.scene.nodes[index][-1], IDENTITY):
+                    self.source.notice("an animated node has a matrix, which glTF does not allow")
+            elif path == "weights" and self.weights.get(node):
+                index, width = self.weights[node].start, len(self.weights[node])
+            else:  # an extension's, or of a mesh that is not shown
+                continue
+            sampler = pick(fields.samplers, each.sampler, "animation sampler")
+            times = self.file.read(sampler.input, 1)[:, 0].astype(float)
+            if (np.diff(times) < 0).any():
+                raise damaged("an animation's times run backwards")
+            gaps = 1e-9 * np.arange(len(times))  # exporters write a jump as two keys at one time
+            if not np.diff(times).all():
+                times = np.maximum.accumulate(times - gaps) + gaps
+            shape = {"STEP": [width], "LINEAR": [width], "CUBICSPLINE": [3, width]}
+            values = self.file.read(sampler.output, WIDTHS.get(path, 1))
+            values = values.reshape(len(times), *shape[sampler.interpolation])
+            if path == "rotation" and values.ndim == 2:
+                values = unit(values)
+            channels.append(Channel(path, index, times, values, sampler.interpolation))
+        if channels:
+            duration = max(float(channel.times[-1]) for channel in channels)
+            self.scene.animations.append(Animation(fields.name or "", channels, duration))
 
 
-def _strip_to_fan(strip: np.ndarray) -> np.ndarray:
-    fan = strip.copy()
-    fan[1::2] = fan[1::2, ::-1]  # trimesh reverses every other triangle of a strip
-    fan[:, 0] = fan[:1, 0]
-    return fan
+def _decompress(data: memoryview, names: dict[str, int]) -> tuple[np.ndarray, dict[str, Any]]:
+    import DracoPy
 
-
-def _older_material(material: Json) -> Json:
-    return material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness", {})
-
-
-def _colors(material: Json) -> tuple[list[float], Json]:
-    """Return a material's colour, and the reference to its colour texture."""
-    fields, name = material.get("pbrMetallicRoughness", {}), "baseColor"
-    if older := _older_material(material):
-        fields, name = older, "diffuse"
-    return fields.get(f"{name}Factor", [1, 1, 1, 1]), fields.get(f"{name}Texture", {})
-
-
-def _transform(slot: Json) -> Json:
-    return slot.get("extensions", {}).get("KHR_texture_transform", {})
+    try:
+        mesh = DracoPy.decode(bytes(data))
+    except (DracoPy.FileTypeException, RuntimeError):
+        raise damaged("a mesh cannot be decompressed") from None
+    arrays = {name: mesh.get_attribute_by_unique_id(key)["data"] for name, key in names.items()}
+    return np.reshape(mesh.faces, (-1, 3)), arrays

@@ -1,9 +1,9 @@
-"""What a model is, and how meshes become one."""
+"""What a model is: a Scene as a file has it, and the Model that a chapter draws."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-from vksteps.assets.models.source import UnusableModel, check_limit
 
 VERTEX = np.dtype(
     [
@@ -13,21 +13,42 @@ VERTEX = np.dtype(
         ("normal", np.float32, 3),  # zero where the file has none
     ]
 )
-MOST_VERTICES = 2**24  # in a mesh: the indices that every device can draw
-MOST_TRIANGLES = 20_000_000
-MOST_PARTS = 50_000
+MAP_UVS = "metal_roughness_uv", "normal_uv", "occlusion_uv", "emissive_uv"
+MAPPED_VERTEX = np.dtype(
+    [*VERTEX.descr, ("tangent", np.float32, 4), *((name, np.float32, 2) for name in MAP_UVS)]
+)
+TARGET = np.dtype([(name, np.float32, 3) for name in ("position", "normal", "tangent")])
+NODE = np.dtype(  # its place on its parent is matrix @ translation @ rotation @ scale
+    [
+        ("parent", np.int64),  # an earlier node, or -1
+        ("depth", np.int64),
+        ("translation", np.float64, 3),
+        ("rotation", np.float64, 4),  # a quaternion: x, y, z, w
+        ("scale", np.float64, 3),
+        ("matrix", np.float64, (4, 4)),
+    ]
+)
+IDENTITY = np.eye(4)
 OPAQUE, TRANSLUCENT = 0.0, -1.0  # the two special values of Material.cutoff
 
 
 @dataclass(frozen=True, eq=False)
 class Texture:
-    pixels: np.ndarray  # sRGB bytes of shape (height, width, 4)
+    pixels: np.ndarray  # bytes of shape (height, width, 4)
     wrap_u: str = "repeat"  # or "mirror" or "clamp"
     wrap_v: str = "repeat"
     smooth: bool = True  # False for pixel art
+    srgb: bool = True  # False where the bytes are no colours
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """The three defaults are told by their identity, which a cache must keep."""
+        names = {WHITE: "WHITE", ONES: "ONES", FLAT: "FLAT"}
+        return names.get(self) or super().__reduce_ex__(protocol)
 
 
 WHITE = Texture(np.full((1, 1, 4), 255, np.uint8))
+ONES = Texture(WHITE.pixels, srgb=False)
+FLAT = Texture(np.array([[[128, 128, 255, 255]]], np.uint8), srgb=False)
 
 
 @dataclass(frozen=True)
@@ -38,21 +59,101 @@ class Material:
     metallic: float = 0
     cutoff: float = OPAQUE  # an alpha below it is a hole
     double_sided: bool = False
+    metal_roughness_texture: Texture = ONES  # green times roughness, and blue times metallic
+    normal_texture: Texture = FLAT
+    normal_scale: float = 0  # since no byte stands for exactly 0, not even FLAT's
+    occlusion_texture: Texture = ONES  # red
+    occlusion_strength: float = 1
+    emissive_texture: Texture = WHITE
+    emissive: tuple[float, ...] = (0, 0, 0)
+    unlit: bool = False
+    transmission: float = 0
+    ior: float = 1.5
+
+    @property
+    def textures(self) -> tuple[Texture, ...]:
+        maps = self.metal_roughness_texture, self.normal_texture, self.occlusion_texture
+        return self.texture, *maps, self.emissive_texture
 
 
 @dataclass(eq=False)
 class Mesh:
-    """Triangles of one material, as a file has them."""
+    """Triangles of one material, as a file has them. Each array but two has a row a vertex."""
 
     positions: np.ndarray
-    triangles: np.ndarray  # (count, 3), anticlockwise from the front
+    triangles: np.ndarray  # (count, 3), anticlockwise from the front; 2 for lines, 1 for points
     material: Material
     normals: np.ndarray | None = None
     uv: np.ndarray | None = None
     colors: np.ndarray | None = None  # with or without alpha
+    tangents: np.ndarray | None = None
+    map_uvs: dict[str, np.ndarray] = field(default_factory=dict)  # by MAP_UVS; `uv` for the rest
+    joints: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    targets: np.ndarray | None = None  # TARGET, of shape (targets, vertices)
+    name: str = ""
+
+    def take(self, rows: np.ndarray, triangles: np.ndarray) -> "Mesh":
+        """Return a mesh of these vertices, which may repeat, and of triangles that index them."""
+        names = "positions", "normals", "uv", "colors", "tangents", "joints", "weights"
+        taken = {key: all_[rows] for key in names if (all_ := getattr(self, key)) is not None}
+        taken["map_uvs"] = {key: uv[rows] for key, uv in self.map_uvs.items()}
+        taken["targets"] = None if self.targets is None else self.targets[:, rows]
+        return replace(self, triangles=triangles, **taken)
 
 
-Placed = tuple[Mesh, np.ndarray]  # with the matrix from the mesh to the world
+@dataclass
+class Placement:
+    mesh: Mesh
+    node: int
+    skin: int | None = None
+    first_weight: int = 0
+
+
+@dataclass
+class Skin:
+    nodes: np.ndarray  # each joint's
+    inverse_binds: np.ndarray  # (joints, 4, 4)
+
+
+@dataclass
+class Channel:
+    path: str  # "translation", "rotation", "scale" or "weights"
+    index: int  # of the node, or of the first morph weight
+    times: np.ndarray  # in seconds, strictly rising
+    values: np.ndarray  # (times, width); for a spline (times, 3, width): in, value and out
+    interpolation: str = "LINEAR"  # or "STEP" or "CUBICSPLINE"
+
+
+@dataclass
+class Animation:
+    name: str
+    channels: list[Channel]
+    duration: float
+
+
+@dataclass
+class Scene:
+    nodes: list[tuple[Any, ...]] = field(default_factory=list)  # NODE records
+    placements: list[Placement] = field(default_factory=list)
+    skins: list[Skin] = field(default_factory=list)
+    morph_weights: list[float] = field(default_factory=list)
+    animations: list[Animation] = field(default_factory=list)
+
+    def add_node(
+        self,
+        parent: int = -1,
+        translation: Any = (0, 0, 0),
+        rotation: Any = (0, 0, 0, 1),
+        scale: Any = (1, 1, 1),
+        matrix: np.ndarray = IDENTITY,
+    ) -> int:
+        depth = self.nodes[parent][1] + 1 if parent >= 0 else 0
+        self.nodes.append((parent, depth, translation, rotation, scale, matrix))
+        return len(self.nodes) - 1
+
+    def place(self, mesh: Mesh, matrix: np.ndarray = IDENTITY) -> None:
+        self.placements.append(Placement(mesh, self.add_node(matrix=matrix)))
 
 
 @dataclass
@@ -64,7 +165,15 @@ class Part:
     first_vertex: int
     matrix: np.ndarray
     material: Material
-    mirrored: bool  # the matrix turns anticlockwise triangles into clockwise ones
+    mirrored: bool  # its anticlockwise triangles become clockwise ones
+    vertex_count: int = 0
+    name: str = ""
+    centre: np.ndarray = field(default_factory=lambda: np.zeros(3))  # before `matrix`
+    node: int = 0  # whose matrix in the world is `matrix`
+    skin: int | None = None
+    first_target: int = 0
+    target_count: int = 0
+    first_weight: int = 0
 
 
 @dataclass
@@ -73,70 +182,16 @@ class Model:
     indices: np.ndarray
     parts: list[Part]
     textures: list[Texture]
+    nodes: np.ndarray = field(default_factory=lambda: np.zeros(0, NODE))
+    skins: list[Skin] = field(default_factory=list)
+    joints: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.uint32))
+    weights: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.float32))
+    targets: np.ndarray = field(default_factory=lambda: np.zeros(0, TARGET))
+    morph_weights: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+    animations: list[Animation] = field(default_factory=list)
 
     def __str__(self) -> str:
         return f"Model: {len(self.parts):,} part(s), {len(self.textures)} texture(s)"
-
-
-def assemble(placed: list[Placed], fit: bool = True) -> Model:
-    """Pack each mesh once, however often it is placed. With `fit`, centre and scale the whole."""
-    if not all(np.isfinite(matrix).all() for _, matrix in placed):
-        raise UnusableModel("a transform is not a finite number")
-    placed = [each for each in placed if len(each[0].triangles) and each[1][:3, :3].any()]
-    if not placed:
-        raise UnusableModel("it has no triangles; points and lines are not drawn")
-    check_limit(len(placed), MOST_PARTS, "parts")
-    check_limit(sum(len(mesh.triangles) for mesh, _ in placed), MOST_TRIANGLES, "triangles")
-    packed = {mesh: _pack(mesh) for mesh in dict.fromkeys(mesh for mesh, _ in placed)}
-    starts, first_index, first_vertex = {}, 0, 0
-    for mesh, (vertices, indices, _) in packed.items():
-        starts[mesh] = first_index, len(indices), first_vertex
-        first_index, first_vertex = first_index + len(indices), first_vertex + len(vertices)
-    # The matrices stay in float64 until the offsets within them have cancelled.
-    matrices = [matrix @ packed[mesh][2] for mesh, matrix in placed]
-    points = [packed[mesh][0]["position"] for mesh, _ in placed]
-    to_ball = _fit(points, matrices) if fit else np.eye(4)
-    parts = []
-    for (mesh, _), matrix in zip(placed, matrices, strict=True):
-        matrix = _make_invertible(to_ball @ matrix)
-        parts.append(Part(*starts[mesh], matrix, mesh.material, bool(np.linalg.det(matrix) < 0)))
-    return Model(
-        np.concatenate([vertices for vertices, _, _ in packed.values()]),
-        np.concatenate([indices for _, indices, _ in packed.values()]),
-        parts,
-        list(dict.fromkeys(mesh.material.texture for mesh in packed)),
-    )
-
-
-def _pack(mesh: Mesh) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return vertices within ±1, indices, and the matrix that puts those vertices back."""
-    count, indices = len(mesh.positions), mesh.triangles.ravel()
-    if indices.min() < 0 or indices.max() >= count:
-        raise UnusableModel("a triangle names a vertex that does not exist")
-    if any(
-        each is not None and len(each) != count for each in (mesh.normals, mesh.uv, mesh.colors)
-    ):
-        raise UnusableModel("the attributes of a mesh differ in length")
-    used = np.zeros(count, bool)
-    used[indices] = True
-    rows: slice | np.ndarray = slice(None)
-    if not used.all():  # a stray vertex must not count when the model is framed
-        rows, indices = np.flatnonzero(used), (np.cumsum(used) - 1)[indices]
-    positions = np.array(mesh.positions[rows].T, np.float64, order="C")  # (3, count): much faster
-    check_limit(positions.shape[1], MOST_VERTICES, "vertices in one mesh")
-    if not np.isfinite(positions).all():
-        raise UnusableModel("a position is not a finite number")
-    low, high = positions.min(axis=1), positions.max(axis=1)
-    centre, scale = (low + high) / 2, (high - low).max() / 2 or 1
-    positions -= centre[:, None]
-    positions /= scale
-    vertices = np.zeros(positions.shape[1], VERTEX)
-    vertices["position"] = positions.T
-    vertices["color"] = 1
-    for name, values in ("normal", mesh.normals), ("uv", mesh.uv), ("color", mesh.colors):
-        if values is not None:
-            vertices[name][:, : values.shape[1]] = np.nan_to_num(values[rows], posinf=0, neginf=0)
-    return vertices, indices.astype(np.uint32), scale_and_move(scale, centre)
 
 
 def scale_and_move(scale: float, offset: np.ndarray) -> np.ndarray:
@@ -145,29 +200,14 @@ def scale_and_move(scale: float, offset: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def _fit(points: list[np.ndarray], matrices: list[np.ndarray]) -> np.ndarray:
-    """Return the matrix that takes all these points into a ball of radius 1 at the origin."""
-    pairs = list(zip(points, matrices, strict=True))
-    low, high = np.full(3, np.inf), np.full(3, -np.inf)
-    for each, matrix in pairs:
-        world = matrix[:3, :3] @ each.T + matrix[:3, 3:]
-        low, high = np.minimum(low, world.min(axis=1)), np.maximum(high, world.max(axis=1))
-    centre = (low + high) / 2
-    radius = max(
-        np.linalg.norm(m[:3, :3] @ each.T + (m[:3, 3] - centre)[:, None], axis=0).max()
-        for each, m in pairs
-    )
-    if not 0 < radius < np.inf:
-        raise UnusableModel("all its vertices are in one place")
-    return scale_and_move(1 / radius, -centre / radius)
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
 
 
-def _make_invertible(matrix: np.ndarray) -> np.ndarray:
-    """Give a part that is scaled flat a little thickness: its normals need the inverse."""
-    left, scales, right = np.linalg.svd(matrix[:3, :3])
-    if scales[2] < scales[0] * 1e-5:
-        thickened = left * np.maximum(scales, scales[0] * 1e-5)
-        if scales[2] < scales[0] * 1e-12 and np.linalg.det(left @ right) < 0:
-            thickened[:, 2] *= -1  # what is quite flat is not mirrored
-        matrix[:3, :3] = thickened @ right
-    return matrix
+def choose_cutoff(pixels: np.ndarray) -> float:
+    """Return what a picture's alpha means, where the file has no way to say."""
+    counts = np.bincount(pixels[..., 3].ravel() // 16, minlength=16)
+    clear, hazy, solid = counts[0], counts[1:15].sum(), counts[15]
+    if not hazy and not (clear and solid):  # some programs save an unused alpha as 0
+        return OPAQUE
+    return 0.5 if clear and solid and 4 * hazy < clear + solid else TRANSLUCENT

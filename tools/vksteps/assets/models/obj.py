@@ -7,16 +7,23 @@ import re
 from typing import Any
 
 import numpy as np
-from vksteps.assets.models.model import MOST_TRIANGLES, Mesh, Placed
+from vksteps.assets.models.model import Mesh, Scene
 from vksteps.assets.models.mtl import Materials
-from vksteps.assets.models.source import Source, UnusableModel, check_limit, read_text
+from vksteps.assets.models.source import (
+    MOST_TRIANGLES,
+    Source,
+    UnusableModel,
+    check_limit,
+    read_text,
+)
+from vksteps.assets.texels import to_light
 
 # A \ continues a row. It ends at a comment, or at the ( of the "nan(ind)" that Windows prints.
-_ROW = r"\n[ \t]*+(v[tn]?|f|usemtl)(?!\S)([^\n#(\\]*+(?:\\\n?[^\n#(\\]*+)*+)"
+_ROW = r"\n[ \t]*+(v[tn]?|[flp]|usemtl)(?!\S)([^\n#(\\]*+(?:\\\n?[^\n#(\\]*+)*+)"
 _WIDTHS = {"v": 6, "vt": 2, "vn": 3}  # a position may have a colour after it
 
 
-def read_obj(source: Source) -> list[Placed]:
+def read_obj(source: Source) -> Scene:
     text = read_text(source.path)
     materials, pieces = Materials(source, text), re.split(_ROW, text)
     kinds = np.array(pieces[1::3], "U6")
@@ -24,8 +31,8 @@ def read_obj(source: Source) -> list[Placed]:
     del text, pieces  # these and the rows take several times the memory of the arrays
     if not kinds.size:
         raise UnusableModel("it has no triangles: it is empty, or is not OBJ text in UTF-8")
-    if not (is_face := kinds == "f").any():
-        return []
+    if not (is_face := np.isin(kinds, ["f", "l", "p"])).any():  # lines and points count as faces
+        raise UnusableModel("it has no triangles, lines or points to draw")
     check_limit(is_face.sum(), MOST_TRIANGLES, "faces")
     sizes, corners = _read_faces(rows[is_face])
     rows[is_face], tables = None, []
@@ -33,16 +40,21 @@ def read_obj(source: Source) -> list[Placed]:
         tables.append(_read_table(["", *rows[kinds == kind]], " nan" * width, width))
         _resolve(indices, np.cumsum(kinds == kind)[is_face].repeat(sizes), len(tables[-1]), kind)
     numbers = materials.numbers[np.cumsum(kinds == "usemtl")[is_face]]
-    del kinds, rows
-    triangles, faces = _triangulate(tables[0][corners[:, 0], :3], sizes)
-    return _make_meshes(corners[triangles], numbers[faces], tables, materials)
+    kinds, scene = kinds[is_face], Scene()
+    del rows
+    for kind, join in {"f": _triangulate, "l": _join_lines, "p": _list_points}.items():
+        if (is_chosen := kinds == kind).any():
+            chosen = corners[is_chosen.repeat(sizes)]
+            joined, faces = join(tables[0][chosen[:, 0], :3], sizes[is_chosen])
+            _add_meshes(scene, chosen[joined], numbers[is_chosen][faces], tables, materials)
+    return scene
 
 
 def _read_faces(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return how many corners each face has, and each corner's v, vt and vn."""
     sizes = np.fromiter(map(len, map(str.split, rows)), int)
-    if sizes.min() < 3:
-        raise UnusableModel("it is damaged (a face has fewer than three corners)")
+    if not sizes.all():
+        raise UnusableModel("it is damaged (a face has no corners)")
     # A corner is v, v/vt, v//vn or v/vt/vn. What is left out reads as 0, a table's row of NaN.
     words = re.sub(r"/(?![-\d])", "/0", " ".join(rows)).split()
     return sizes, _read_table(words, "/0/0", 3, dtype=np.int32, delimiter="/")
@@ -66,8 +78,21 @@ def _resolve(indices: np.ndarray, before: np.ndarray, row_count: int, kind: str)
         raise UnusableModel(f"it is damaged (a face names a {kind} line that does not exist)")
 
 
+def _list_points(points: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.arange(len(points))[:, None], np.arange(len(sizes)).repeat(sizes)
+
+
+def _join_lines(points: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if sizes.min() < 2:
+        raise UnusableModel("it is damaged (a line has only one end)")
+    owners = np.arange(len(sizes)).repeat(sizes - 1)
+    return (np.arange(len(owners)) + owners)[:, None] + [0, 1], owners
+
+
 def _triangulate(points: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Split polygons, whose points follow one another. Return triangles, and each one's polygon."""
+    if sizes.min() < 3:
+        raise UnusableModel("it is damaged (a face has fewer than three corners)")
     starts, faces = np.cumsum(sizes) - sizes, np.arange(len(sizes)).repeat(sizes - 2)
     second = np.arange(len(faces)) + 2 * faces + 1  # a polygon has two more corners than triangles
     fans = np.column_stack([starts[faces], second, second + 1])
@@ -93,33 +118,39 @@ def _triangulate(points: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.
     return np.vstack(triangles), np.concatenate(owners)
 
 
-def _make_meshes(
-    corners: np.ndarray, numbers: np.ndarray, tables: list[np.ndarray], materials: Materials
-) -> list[Placed]:
+def _add_meshes(
+    scene: Scene,
+    corners: np.ndarray,
+    numbers: np.ndarray,
+    tables: list[np.ndarray],
+    materials: Materials,
+) -> None:
     """Make a mesh of the triangles that share a material, and agree on having uv and colours."""
     vertices, uv, normals = tables
     # A weight after a position leaves two of these NaN. It is for curves, and moves no polygon.
     has_color = np.isfinite(vertices[:, 3:]).all(axis=1)[corners[..., 0]].any(axis=1)
     has_uv = corners[..., 1].any(axis=1)
     groups = 4 * numbers + 2 * has_color + has_uv
-    order, placed = np.argsort(groups, kind="stable"), []
+    order = np.argsort(groups, kind="stable")
     for chosen in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
         (v, vt, vn), triangles = _share(corners[chosen].reshape(-1, 3))
-        first = chosen[0]
-        material = materials.read(numbers[first], has_uv[first], has_color[first])
-        mesh = Mesh(vertices[v, :3], triangles, material, normals[vn])
-        mesh.uv = np.nan_to_num(uv[vt]) * [1, -1] + [0, 1] if has_uv[first] else None  # v points up
+        first, triangles = chosen[0], triangles.reshape(len(chosen), -1)
+        material, scale, offset = materials.read(numbers[first], has_uv[first], has_color[first])
+        mesh = Mesh(
+            vertices[v, :3], triangles, material, np.nan_to_num(normals[vn], posinf=0, neginf=0)
+        )
+        if has_uv[first]:  # in OBJ, v points up
+            mesh.uv = (np.nan_to_num(uv[vt]) * scale + offset) * [1, -1] + [0, 1]
         mesh.colors = _linear_colors(vertices[v, 3:], triangles) if has_color[first] else None
-        placed.append((mesh, np.eye(4)))
-    return placed
+        scene.place(mesh)
 
 
 def _share(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the three columns of the distinct corners, and triangles that refer to those."""
+    """Return the three columns of the distinct corners, and which of those each corner is."""
     labels = corners[:, 0].astype(np.int64)
     for column in corners.T[1:]:  # far faster than np.unique(axis=0)
         _, firsts, labels = np.unique(labels << 32 | column, return_index=True, return_inverse=True)
-    return corners[firsts].T, labels.reshape(-1, 3)
+    return corners[firsts].T, labels
 
 
 def _linear_colors(srgb: np.ndarray, triangles: np.ndarray) -> np.ndarray:
@@ -127,5 +158,4 @@ def _linear_colors(srgb: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     srgb[~np.isfinite(srgb).all(axis=1)] = np.nan
     gappy = triangles[np.isnan(srgb[triangles, 0]).any(axis=1)]
     srgb[gappy] = np.where(np.isnan(srgb[gappy]), np.nanmean(srgb[gappy], 1)[:, None], srgb[gappy])
-    srgb = np.maximum(srgb / 255 if srgb.max() > 2 else srgb, 0)  # some scanners write bytes
-    return np.where(srgb < 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
+    return to_light(np.maximum(srgb / 255 if srgb.max() > 2 else srgb, 0))  # some write bytes

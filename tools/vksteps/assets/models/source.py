@@ -1,5 +1,6 @@
 """A model's file, and the other files that it names."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path, PureWindowsPath
@@ -9,9 +10,14 @@ from vksteps.assets.pictures import load_picture
 from vksteps.runtime.arguments import input_file
 
 MOST_BYTES = 2**30
+MOST_OBJECTS = 250_000  # in a glTF file's lists
+MOST_NUMBERS = 2**29  # decoded from a glTF file's arrays
+MOST_VERTICES = 2**24  # in a mesh: the indices that every device can draw
+MOST_TRIANGLES = 20_000_000
+MOST_PARTS = 50_000
+MOST_TEXELS = 2**30
 MOST_TEXTURES = 1000  # each takes an allocation and a sampler, of which 4,000 are guaranteed
-NO_LINES = "points and lines are not drawn"
-NO_COORDINATES = "a mesh has a texture but no coordinates for it, so it is drawn plain"
+NO_COORDINATES = "a mesh has a texture but no coordinates for it, so that is left out"
 
 
 class UnusableModel(Exception):
@@ -22,16 +28,25 @@ class UnusableModel(Exception):
 class Source:
     path: Path
     largest_side: int  # of a texture
-    notices: list[str] = field(default_factory=list)
+    draws: Collection[str]
+    notices: dict[str, None] = field(default_factory=dict)
+    lacks_picture: bool = False  # that the user may have, and could give with --texture
     texture_count: int = 0
+    texel_count: int = 0
 
     def notice(self, text: str) -> None:
-        if text not in self.notices:
-            self.notices.append(text)
+        self.notices[text if text.isprintable() else ascii(text)[1:-1]] = None
 
-    def notice_missing(self, kind: str, name: str, effect: str) -> None:
+    def needs(self, ability: str, otherwise: str) -> bool:
+        """Return whether the caller draws this. If it does not, give a notice."""
+        if ability not in self.draws:
+            self.notice(otherwise)
+        return ability in self.draws
+
+    def notice_missing(self, kind: str, name: str) -> None:
+        self.lacks_picture = True
         cause = "" if name.isprintable() else "; the file that names it is not UTF-8"
-        self.notice(f"the {kind} {name!r} was not found, so {effect}{cause}")
+        self.notice(f"the {kind} {name!r} was not found, so it is left out{cause}")
 
     def find(self, name: str, folder: Path | None = None) -> Path | None:
         """Look for a named file. Exporters often write a path from the artist's own computer."""
@@ -46,22 +61,27 @@ class Source:
             (p for p in folder.iterdir() if p.name.casefold() == name and p.is_file()), None
         )
 
-    def find_picture(self, name: str, folder: Path | None = None) -> np.ndarray | None:
+    def find_picture(
+        self, name: str, folder: Path | None = None, as_stored: bool = False
+    ) -> np.ndarray | None:
         if path := self.find(name, folder):
             input_file(str(path))  # so that --output cannot overwrite it
-            return self._load_picture(path)
-        self.notice_missing("texture", name, "its parts are drawn plain")
+            return self._load_picture(path, as_stored)
+        self.notice_missing("texture", name)
         return None
 
     def decode_picture(self, data: memoryview, name: str) -> np.ndarray:
         file = _EmbeddedFile(data)
         file.name = f"{name} of {self.path}"
-        return self._load_picture(file)
+        return self._load_picture(file, as_stored=True)
 
-    def _load_picture(self, file: Path | BytesIO) -> np.ndarray:
+    def _load_picture(self, file: Path | BytesIO, as_stored: bool) -> np.ndarray:
         self.texture_count += 1
         check_limit(self.texture_count, MOST_TEXTURES, "or more textures")
-        return load_picture(file, self.largest_side)
+        pixels = load_picture(file, self.largest_side, as_stored)
+        self.texel_count += pixels.size // 4
+        check_limit(self.texel_count, MOST_TEXELS, "or more texels")
+        return pixels
 
 
 class _EmbeddedFile(BytesIO):

@@ -5,8 +5,13 @@ import numpy as np
 GLAZE, WASH, COBALT = (240, 241, 238, 255), (112, 146, 204, 255), (20, 48, 138, 255)
 
 
-def paint_porcelain(width: int, height: int, band: tuple[float, float]) -> np.ndarray:
-    """Paint a scroll of flowers between two heights (0 is the top), with a border on each side."""
+def paint_porcelain(
+    width: int, height: int, band: tuple[float, float], size: tuple[int, int]
+) -> np.ndarray:
+    """Paint a scroll of flowers between two heights (0 is the top), with a border on each side.
+
+    It is then stretched to `size`: the GPU can make all mip levels from powers of two.
+    """
     from PIL import Image, ImageDraw
 
     picture = Image.new("RGBA", (2 * width, 2 * height), GLAZE)
@@ -58,7 +63,7 @@ def paint_porcelain(width: int, height: int, band: tuple[float, float]) -> np.nd
         for root in np.arange(count) * period / count + 0.55j * side:
             petal(root, root + 0.17j * side, 0.27, WASH)
             petal(root, root + 0.11j * side, 0.2, COBALT)
-    return np.asarray(picture.reduce(2))
+    return np.asarray(picture.resize(size, Image.Resampling.HAMMING))
 
 
 def paint_tea() -> np.ndarray:

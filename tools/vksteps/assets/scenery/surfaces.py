@@ -1,7 +1,7 @@
 """Smooth surfaces as grids of points, and the soft shadows that they cast on one another."""
 
 import numpy as np
-from vksteps.assets.models.model import Material, Mesh
+from vksteps.assets.models.model import Material, Mesh, unit
 
 
 def smooth(points: list[tuple[float, ...]], count: int) -> np.ndarray:
@@ -34,22 +34,21 @@ def tube(path: np.ndarray, columns: int, width: float = 1) -> np.ndarray:
     )
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-20)
+def join_grid(rows: int, columns: int) -> np.ndarray:
+    index = np.arange(rows * columns, dtype=np.uint32).reshape(rows, columns)
+    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
+    return np.dstack([a, b, c, a, c, d]).reshape(-1, 3)
 
 
 def grid_mesh(grid: np.ndarray, material: Material, repeats: float = 1) -> Mesh:
     """Join points of shape (rows, columns, 3). The texture's bottom edge lies along row 0."""
     rows, columns, _ = grid.shape
-    index = np.arange(rows * columns).reshape(rows, columns)
-    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
     up, along = np.gradient(grid, axis=(0, 1))
     if np.allclose(grid[:, 0], grid[:, -1]):  # closed, so the seam must not show
         along[:, 0] = along[:, -1] = grid[:, 1] - grid[:, -2]
     uv = np.dstack(np.meshgrid(np.linspace(0, repeats, columns), np.linspace(1, 0, rows)))
-    triangles = np.dstack([a, b, c, a, c, d]).reshape(-1, 3)
     normals = unit(np.cross(along, up)).reshape(-1, 3)
-    return Mesh(grid.reshape(-1, 3), triangles, material, normals, uv.reshape(-1, 2))
+    return Mesh(grid.reshape(-1, 3), join_grid(rows, columns), material, normals, uv.reshape(-1, 2))
 
 
 def scatter(axis: tuple[float, float, float], angle: float, count: int) -> np.ndarray:

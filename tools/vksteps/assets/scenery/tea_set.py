@@ -1,19 +1,25 @@
 """The default model: a teapot, a cup and two mandarins, on a table at height 0."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from pathlib import Path
 
 import numpy as np
-from vksteps.assets.models.model import Material, Mesh, Model, Texture, assemble, scale_and_move
+from vksteps import paths
+from vksteps.assets.models import model
+from vksteps.assets.models.assembly import assemble
+from vksteps.assets.models.model import Material, Mesh, Model, Scene, Texture, scale_and_move
 from vksteps.assets.scenery.patterns import paint_peel, paint_porcelain, paint_tea, paint_wood
 from vksteps.assets.scenery.surfaces import (
     find_exposure,
     grid_mesh,
+    join_grid,
     lathe,
     scatter,
     smooth,
     soften,
     tube,
 )
+from vksteps.runtime import cached
 
 KEY_LAMP = (-0.5, 0.6, 0.6)  # where chapter 10's shader has it, for the painted shadows
 GLAZE = Material((0.87, 0.88, 0.86, 1), roughness=0.15, double_sided=True)
@@ -29,7 +35,32 @@ NAMES = (  # of the parts, in order
 Surface = tuple[np.ndarray, Material, int]  # a grid of points, and how often its texture repeats
 
 
-def make_tea_set(shadows: bool = True, materials: Mapping[str, Material] = {}) -> Model:
+def make_tea_set(
+    shadows: bool = True, materials: Mapping[str, Material] = {}, draws: Collection[str] = ()
+) -> Model:
+    """`materials` gives other looks to the parts of those names. `draws` is as in load_model."""
+    return assemble(shape_tea_set(shadows, materials), draws, fit=False)
+
+
+def shape_tea_set(shadows: bool = True, materials: Mapping[str, Material] = {}) -> Scene:
+    if unknown := set(materials) - set(NAMES):
+        raise ValueError(f"The tea set has no {sorted(unknown)}, but {sorted(set(NAMES))}.")
+    here = Path(__file__)
+    sources = here, here.with_stem("patterns"), here.with_stem("surfaces"), Path(model.__file__)
+    key = cached.digest(shadows, np.__version__, *map(cached.digest_file, sources))
+    path = paths.CACHE / "scenery" / f"tea_set-{key}"
+    try:
+        meshes = cached.load(path, key)
+    except LookupError:
+        cached.save(path, key, meshes := _make_meshes(shadows))
+    scene = Scene()
+    for mesh in meshes:
+        mesh.material = materials.get(mesh.name, mesh.material)
+        scene.place(mesh, scale_and_move(1, np.array([0, -0.3, 0])))
+    return scene
+
+
+def _make_meshes(shadows: bool) -> list[Mesh]:
     skin = Material(texture=Texture(paint_peel()), roughness=0.38)
     things = [
         *_put(_teapot(), -0.06, -0.24, size=1.16, turn=3.3),
@@ -44,12 +75,23 @@ def make_tea_set(shadows: bool = True, materials: Mapping[str, Material] = {}) -
     surfaces = [*things, (np.dstack([x, 0 * x, z]), wood, 1)]
     meshes = [grid_mesh(*surface) for surface in surfaces]
     meshes[-1].uv = meshes[-1].positions[:, ::2] @ np.array([[0.29, 0.1], [-0.07, 0.41]])
-    for name, mesh in zip(NAMES, meshes, strict=True):
-        mesh.material = materials.get(name, mesh.material)
+    shapes = [grid.shape[:2] for grid, _, _ in surfaces]
     if shadows:
-        _paint_shadows(meshes, [grid.shape[:2] for grid, _, _ in surfaces])
-    matrix = scale_and_move(1, np.array([0, -0.3, 0]))
-    return assemble([(mesh, matrix) for mesh in meshes], fit=False)
+        _paint_shadows(meshes, shapes)
+    else:  # only painting needs so many vertices
+        counts = [[side // 2 + 1 if side > 16 else side for side in shape] for shape in shapes]
+        meshes = list(map(_thin, meshes, shapes, [*counts[:-1], [2, 2]]))
+    for name, mesh in zip(NAMES, meshes, strict=True):
+        mesh.name = name
+    return meshes
+
+
+def _thin(mesh: Mesh, shape: tuple[int, ...], counts: list[int]) -> Mesh:
+    """Keep so many rows and columns of a grid."""
+    rows, columns = (
+        np.linspace(0, old - 1, new).round() for old, new in zip(shape, counts, strict=True)
+    )
+    return mesh.take((rows[:, None] * shape[1] + columns).astype(int).ravel(), join_grid(*counts))
 
 
 def _put(surfaces: list[Surface], x: float, z: float, size: float, turn: float) -> list[Surface]:
@@ -68,8 +110,8 @@ def _ring(radius: float, height: float, thickness: float, material: Material = G
     return lathe(outline, 65), material, 1
 
 
-def _painted(width: int, height: int, band: tuple[float, float]) -> Material:
-    texture = Texture(paint_porcelain(width, height, band), wrap_v="clamp")
+def _painted(width: int, height: int, band: tuple[float, float], size: tuple[int, int]) -> Material:
+    texture = Texture(paint_porcelain(width, height, band, size), wrap_v="clamp")
     return Material(texture=texture, roughness=GLAZE.roughness)
 
 
@@ -84,7 +126,7 @@ def _teapot() -> list[Surface]:
     lip = spout_grid[-2:].copy()
     lip += 0.12 * (lip - lip[:, :-1].mean(axis=1, keepdims=True))
     return [
-        (lathe(smooth([*body], 64), 161), _painted(896, 896, (0.27, 0.72)), 3),
+        (lathe(smooth([*body], 64), 161), _painted(896, 896, (0.27, 0.72), (1024, 512)), 3),
         (lathe(smooth([*lid], 16), 81), COBALT, 1),
         (lathe(smooth([*knob], 20), 25), GOLD, 1),
         (spout_grid, GLAZE, 1),
@@ -101,7 +143,7 @@ def _cup() -> list[Surface]:
     saucer = [(0.33, 0.055), (0.27, 0.028), (0.16, 0.016), (0, 0.016)]
     tea = np.linspace((0.225, 0.21), (0, 0.21), 12)
     return [
-        (lathe(smooth([*outside], 20), 81), _painted(384, 320, (0.14, 0.66)), 4),
+        (lathe(smooth([*outside], 20), 81), _painted(384, 320, (0.14, 0.66), (256, 256)), 4),
         (lathe(smooth([*inside], 10), 81), GLAZE, 1),
         (lathe(tea, 65), Material(texture=Texture(paint_tea(), wrap_v="clamp"), roughness=0.1), 1),
         (lathe(smooth([*saucer], 20), 97), GLAZE, 1),
