@@ -1,4 +1,4 @@
-"""Descriptor sets and their layouts (chapters 03 and 10)."""
+"""Descriptor sets and their layouts (chapters 03, 10 and 18)."""
 
 from contextlib import ExitStack
 
@@ -52,3 +52,12 @@ def write_set(
         dstSet=descriptors, dstBinding=binding, descriptorType=kind, **resource
     )
     vk.vkUpdateDescriptorSets(gpu.device, pDescriptorWrites=[write])
+
+
+GRAPHICS = vk.VK_PIPELINE_BIND_POINT_GRAPHICS
+
+
+def bind_set(
+    commands: vk.VkCommandBuffer, layout: vk.VkPipelineLayout, number: int, one: vk.VkDescriptorSet
+) -> None:
+    vk.vkCmdBindDescriptorSets(commands, GRAPHICS, layout, firstSet=number, pDescriptorSets=[one])

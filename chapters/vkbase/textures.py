@@ -1,4 +1,4 @@
-"""Textures, their mip levels and their descriptor sets (chapter 09)."""
+"""Textures, their mip levels and their descriptor sets (chapters 09 and 19)."""
 
 from contextlib import ExitStack
 
@@ -66,22 +66,29 @@ SAMPLED = Use(
 )
 
 
+SRGB, UNORM = vk.VK_FORMAT_R8G8B8A8_SRGB, vk.VK_FORMAT_R8G8B8A8_UNORM
+
+
 def create_texture(
-    stack: ExitStack, gpu: Gpu, pixels: np.ndarray, see_through: bool = False
+    stack: ExitStack,
+    gpu: Gpu,
+    pixels: np.ndarray,
+    see_through: bool = False,
+    format: int = SRGB,
+    after: Use = SAMPLED,
 ) -> Image:
     size = pixels.shape[1], pixels.shape[0]
     levels = max(size).bit_length()  # enough to end with a single texel
     usage = vk.VK_IMAGE_USAGE_SAMPLED_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT
     usage |= vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT  # each level is the source of the next
-    format = vk.VK_FORMAT_R8G8B8A8_SRGB  # every device can sample, filter and blit it
     image = create_image(stack, gpu, size, format, usage, mip_levels(0, levels))
-    given = support.prepare_levels(pixels, see_through)  # those that a blit would get wrong
+    given = support.prepare_levels(pixels, see_through, srgb=format == SRGB)
     for level, texels in enumerate(given):
         write_level(gpu, image, level, texels)
     with run_commands(gpu) as commands:
         for level in range(len(given), levels):
             fill_level(commands, image, level)
-        image_barrier(commands, image, TRANSFER_READ, SAMPLED, mip_levels(0, levels))
+        image_barrier(commands, image, TRANSFER_READ, after, mip_levels(0, levels))
     return image
 
 
