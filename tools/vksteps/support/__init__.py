@@ -18,7 +18,7 @@ from vksteps.runtime import interrupts
 from vksteps.runtime.arguments import input_file, output_file, positive, size
 from vksteps.runtime.errors import Failure, ModelError, PictureError, ShaderError, WriteError
 from vksteps.runtime.failures import explain_failures
-from vksteps.runtime.shaders import compile_shader
+from vksteps.runtime.shaders import compile_shader, read_shader
 from vksteps.runtime.validation import report_missing_layer, report_problem
 
 __all__ = [
@@ -38,6 +38,7 @@ __all__ = [
     "output_file",
     "positive",
     "prepare_levels",
+    "read_shader",
     "report_missing_layer",
     "report_problem",
     "save_picture",
