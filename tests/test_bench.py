@@ -53,7 +53,7 @@ def test_a_run_saves_its_numbers_and_figures(tmp_path):
     run = run_bench(tmp_path, "trips")
     assert run.returncode == 0, run.stderr
     trips = json.loads((tmp_path / "performance.json").read_text())["trips"]
-    assert {"vksteps", "wgpu-py, threads", "imported memory"} <= set(trips[str(2**20)])
+    assert {"vksteps", "wgpu-py, threads", "no loans"} <= set(trips[str(2**20)])
     assert any(int(size) % 8 for size in trips)
     assert (tmp_path / "sweep.png").exists() and "round trip, 4 KiB" in run.stdout
 

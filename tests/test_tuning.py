@@ -147,7 +147,7 @@ def test_any_array_makes_the_round_trip(run_with_gpu, device):
             array = forms[form](np.random.default_rng(count).integers(999, size=count).astype("f4"))
             before, result = array.copy(), trip(array)
             trip(np.ones(600, np.float32))  # the next trip must leave this result alone
-            assert result.dtype == np.float32 and result.flags.owndata
+            assert result.dtype == np.float32 and result.flags.writeable
             assert np.array_equal(result, 2 * before + 1) and np.array_equal(array, before)
 
         for form in forms:
@@ -160,6 +160,27 @@ def test_any_array_makes_the_round_trip(run_with_gpu, device):
     """
     run = run_with_gpu(body, **simulate(device))
     assert len({call.thread for call in calls_to(run, "vkQueueSubmit2")}) > 2
+
+
+def test_a_result_is_the_callers_for_as_long_as_any_view_of_it_is_held(run_with_gpu):
+    body = """
+        held = {}
+        with ExitStack() as inner:
+            trip = create_trip(inner, gpu, create_kernel(inner, gpu, SCALE))
+
+            @seeded
+            @given(st.integers(0, 3), st.sampled_from([2**17, 200_001]), st.integers(0, 999))
+            def keeps_its_numbers(slot, count, number):
+                held[slot] = trip(np.full(count, number))[-9:][::2], 2 * number + 1
+                assert all((view == value).all() for view, value in held.values())
+
+            keeps_its_numbers()
+            held.clear()
+            last = trip(np.ones(100_000))
+        assert (last == 3).all()
+    """
+    sizes = [c.args["pCreateInfo"]["size"] for c in calls_to(run_with_gpu(body), "vkCreateBuffer")]
+    assert (sizes.count(4 * 2**17), sizes.count(4 * 2**18)) == (2, 2)
 
 
 def test_only_an_intact_cache_from_this_driver_reaches_it(run_with_gpu, tmp_path):

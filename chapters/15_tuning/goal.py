@@ -51,7 +51,8 @@ def check_results(
         advice = "Give the kernel its buffers by address."
         require(maker.reading("address"), advice, "buffer_reference", maker)
         given, lane = _find_input(run, result), (result.access.resource, result.access.start)
-        if 1 < len(found) == len(given) or _is_trip(found, given, factor, term):
+        is_as_long = len(found) > max(INDIRECT_WORDS, len(given) - INDIRECT_WORDS)
+        if is_as_long or 1 < len(found) == len(given) or _is_trip(found, given, factor, term):
             _check_trip(maker, found, given, left.get(lane), factor * given + term)
             left[lane] = found if _is_in_place(maker) else given
         elif not result.is_used_by_gpu:  # or they are only partial sums

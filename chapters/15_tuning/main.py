@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 import hashlib
 import itertools
 import math
@@ -13,6 +12,7 @@ import os
 import struct
 import threading
 import time
+import weakref
 
 import numpy as np
 from vkbase.addresses import ANY_READ, Addressed, create_addressed
@@ -52,12 +52,13 @@ def check_aligned(*buffers: Addressed) -> None:
         raise Failure("This chapter needs buffer addresses that are multiples of 16.")
 
 
-def create_mapped(stack: ExitStack, gpu: Gpu, count: int) -> tuple[Addressed, np.ndarray]:
+def create_mapped(
+    stack: ExitStack, gpu: Gpu, count: int, liked: int = vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT
+) -> tuple[Addressed, np.ndarray]:
     """Create room for `count` floats that both Python and shaders can reach."""
     coherent = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-    cached = coherent | vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT
     usage = vk.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
-    buffer = create_addressed(stack, gpu, 4 * count, usage, cached, coherent)
+    buffer = create_addressed(stack, gpu, 4 * count, usage, coherent | liked, coherent)
     check_aligned(buffer)
     mapped = vk.vkMapMemory(gpu.device, buffer.memory, offset=0, size=4 * count, flags=0)
     return buffer, np.frombuffer(mapped, np.float32)
@@ -327,57 +328,134 @@ PIECE = 2**20  # floats that a lane holds: 4 MiB
 class Lane:
     """A way to the GPU and back, for one piece at a time."""
 
-    values: np.ndarray
-    groups: np.ndarray  # VkDispatchIndirectCommand: the three arguments of vkCmdDispatch
+    kernel: Kernel
+    inbox: Addressed
+    values: np.ndarray  # in the inbox
+    groups: np.ndarray  # after them, a VkDispatchIndirectCommand: the arguments of vkCmdDispatch
+    outbox: Addressed
+    results: np.ndarray  # in the outbox
     job: Job
+    spare: Job
+    aims: list[int]  # the addresses to which those two write
+
+
+def record_lane(
+    commands: vk.VkCommandBuffer, kernel: Kernel, inbox: Addressed, target: Addressed, aim: int
+) -> None:
+    vk.vkCmdBindPipeline(commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline)
+    addresses = PASS.pack(inbox.address, aim, PIECE)
+    vk.vkCmdPushConstants(commands, kernel.layout, COMPUTE, offset=0, pValues=addresses)
+    vk.vkCmdDispatchIndirect(commands, inbox.handle, offset=4 * PIECE)
+    buffer_barrier(commands, target.handle, COMPUTE_WRITE, HOST_READ)
 
 
 def create_lane(stack: ExitStack, gpu: Gpu, kernel: Kernel) -> Lane:
-    buffer, floats = create_mapped(stack, gpu, PIECE + 3)
-    groups = floats[PIECE:].view(np.uint32)
+    inbox, floats = create_mapped(stack, gpu, PIECE + 3, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
+    values, groups = floats[:PIECE], floats[PIECE:].view(np.uint32)
     groups[:] = 1
+    outbox, results = create_mapped(stack, gpu, PIECE)
     with record_job(stack, gpu) as job:
-        vk.vkCmdBindPipeline(job.commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline)
-        in_place = PASS.pack(buffer.address, buffer.address, PIECE)
-        vk.vkCmdPushConstants(job.commands, kernel.layout, COMPUTE, offset=0, pValues=in_place)
-        vk.vkCmdDispatchIndirect(job.commands, buffer.handle, offset=4 * PIECE)
-        buffer_barrier(job.commands, buffer.handle, COMPUTE_WRITE, HOST_READ)
-    return Lane(floats[:PIECE], groups, job)
+        record_lane(job.commands, kernel, inbox, outbox, outbox.address)
+    with record_job(stack, gpu) as spare:
+        pass  # until it is aimed
+    return Lane(kernel, inbox, values, groups, outbox, results, job, spare, [outbox.address, 0])
 
 
-def run_lane(gpu: Gpu, lane: Lane, source: np.ndarray, target: np.ndarray, spin: bool) -> None:
-    for start in range(0, source.size, PIECE):
-        piece = source[start : start + PIECE]
-        values = lane.values[: piece.size]
-        np.copyto(values, piece)  # whatever the piece's type and strides
-        lane.groups[0] = math.ceil(piece.size / SCALE.takes)
+@dataclass
+class Order:
+    source: np.ndarray
+    target: np.ndarray
+    buffer: Addressed | None = None  # whose memory `target` is, if a shader can write there
+
+
+def aim_lane(lane: Lane, order: Order, start: int) -> None:
+    target = order.buffer or lane.outbox
+    aim = target.address + (4 * start if order.buffer else 0)
+    if aim != lane.aims[0]:
+        lane.job, lane.spare, lane.aims = lane.spare, lane.job, lane.aims[::-1]
+    if aim != lane.aims[0]:
+        vk.vkBeginCommandBuffer(lane.job.commands, vk.VkCommandBufferBeginInfo())
+        record_lane(lane.job.commands, lane.kernel, lane.inbox, target, aim)
+        vk.vkEndCommandBuffer(lane.job.commands)
+        lane.aims[0] = aim
+
+
+def run_lane(gpu: Gpu, lane: Lane, order: Order, share: range, spin: bool) -> None:
+    for start in share[::PIECE]:
+        size = min(PIECE, share.stop - start)
+        np.copyto(lane.values[:size], order.source[start : start + size])
+        lane.groups[0] = math.ceil(size / SCALE.takes)
+        aim_lane(lane, order, start)
         start_job(gpu, lane.job)
-        target[start : start + PIECE : 1024] = 0  # meanwhile, have its pages handed over
+        if not order.buffer:
+            order.target[start : start + size : 1024] = 0  # meanwhile, have its pages handed over
         if spin:
             spin_on(gpu, lane.job)
         finish_job(gpu, lane.job)
-        target[start : start + PIECE] = values
+        if not order.buffer:
+            order.target[start : start + size] = lane.results[:size]
+
+
+@dataclass
+class Loan:
+    """A mapped buffer that is lent out as a result, and used again once nobody holds that."""
+
+    buffer: Addressed
+    floats: np.ndarray
+    holder: Callable[[], np.ndarray | None] = lambda: None
+
+
+WORTH_A_LOAN = range(100_000, 2**28 + 1)  # floats; every device allows 1 GiB in one buffer
+
+
+def place_order(stack: ExitStack, gpu: Gpu, loans: list[Loan], source: np.ndarray) -> Order:
+    if source.size in WORTH_A_LOAN:
+        room = 2 ** (source.size - 1).bit_length()
+        fitting = [loan for loan in loans if loan.floats.size == room]
+        free = [loan for loan in fitting if loan.holder() is None]
+        if not free and len(fitting) < 2:
+            with suppress(Failure, vk.VkErrorOutOfDeviceMemory, vk.VkErrorOutOfHostMemory):
+                free = [Loan(*create_mapped(stack, gpu, room))]
+                loans += free
+        if free:
+            target = np.frombuffer(free[0].floats.data, np.float32, source.size)
+            free[0].holder = weakref.ref(target)
+            return Order(source, target, free[0].buffer)
+    return Order(source, np.empty(source.size, np.float32))
 
 
 Trip = Callable[[np.ndarray], np.ndarray]  # returns 2 * array + 1, as a new array of float32
 WORTH_A_THREAD = 2**19  # bytes that take about as long as waking a thread does
 
 
+def share_out(count: int, lanes: int) -> list[range]:
+    """Cut `count` floats into a share for each thread, between workgroups."""
+    threads = min(lanes, math.isqrt(4 * count // WORTH_A_THREAD))
+    if threads < 2:
+        return [range(count)]
+    size = SCALE.takes * math.ceil(count / threads / SCALE.takes)
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+
 def create_trip(stack: ExitStack, gpu: Gpu, kernel: Kernel) -> Trip:
+    loans, loan_stack = list[Loan](), stack.enter_context(ExitStack())
     lanes, busy = [create_lane(stack, gpu, kernel)], threading.Lock()
     lanes += [create_lane(stack, gpu, kernel) for _ in range(min(os.cpu_count() or 1, 16) - 1)]
     threads = stack.enter_context(ThreadPoolExecutor(len(lanes)))
 
     def trip(array: np.ndarray) -> np.ndarray:
-        result = np.empty(array.shape, np.float32)
-        source, target = np.asarray(array).reshape(-1), result.reshape(-1)
+        source = np.asarray(array).reshape(-1)
         with busy:  # two callers must not share a lane
-            if (shares := min(len(lanes), math.isqrt(source.nbytes // WORTH_A_THREAD))) > 1:
-                parts = np.array_split(source, shares), np.array_split(target, shares)
-                list(threads.map(partial(run_lane, gpu, spin=False), lanes, *parts))
-                return result
-            run_lane(gpu, lanes[0], source, target, spin=True)
-        return result
+            order = place_order(loan_stack, gpu, loans, source)
+            mine, *shares = share_out(source.size, len(lanes))
+            others = [
+                threads.submit(run_lane, gpu, lane, order, share, spin=False)
+                for lane, share in zip(lanes[1:], shares, strict=False)
+            ]
+            run_lane(gpu, lanes[0], order, mine, spin=not others)
+            for other in others:
+                other.result()
+        return order.target.reshape(array.shape)
 
     return trip
 

@@ -10,8 +10,8 @@ from bench.report import HEADLINES, OURS, THREADED, show_size, show_time
 
 LINES = {  # a colour for each library, and a dash for each way to use it
     OURS: ("#c62828", "-"),
-    "one lane": ("#c62828", "--"),
-    "imported memory": ("#c62828", ":"),
+    "no loans": ("#c62828", "--"),
+    "one lane": ("#c62828", ":"),
     THREADED: ("#1565c0", ":"),
     "wgpu-py, mapped": ("#1565c0", "-"),
     "wgpu-py, read_buffer": ("#1565c0", "--"),

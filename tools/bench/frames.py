@@ -36,8 +36,11 @@ def time_frames(stack: ExitStack, rig: Rig, gpu: Gpu, count: int) -> dict[str, A
     camera = replace(recording.camera, data=memoryview(bytearray(recording.camera.data)))
     play, read = create_city(rig.wgpu, count, SIZE, camera)
 
+    job = chapter(15).Job(None, None, recording.finished)
+
     def ours(moment: float) -> float:
         seconds = wall(partial(city.play, gpu, recording, moment))
+        chapter(15).spin_on(gpu, job)
         wait_for(gpu, recording.finished)
         return seconds
 

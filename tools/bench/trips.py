@@ -8,10 +8,10 @@ import itertools
 import math
 import os
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
-from bench.imported import create_imported_trip
 from bench.report import HEADLINES, OURS, THREADED
 from bench.rig import KIB, MIB, Rig, Trip, chapter, require, typical, wall
 from bench.webgpu import bind, create_kernel, dispatch
@@ -107,14 +107,18 @@ def create_torch_trips(torch: Any) -> dict[str, Trip]:
 def create_our_trips(stack: ExitStack, rig: Rig) -> dict[str, Trip]:
     tuning = chapter(15)
     kernel = tuning.create_kernel(stack, rig.gpu, tuning.SCALE)
-    lane = tuning.create_lane(stack, rig.gpu, kernel)
+    with patch.object(os, "cpu_count", lambda: 1):
+        one_lane = tuning.create_trip(stack, rig.gpu, kernel)
+    trip = tuning.create_trip(stack, rig.gpu, kernel)
 
-    def one_lane(array: np.ndarray) -> np.ndarray:
-        result = np.empty_like(array)
-        tuning.run_lane(rig.gpu, lane, array, result, spin=True)
+    def without_loans(trip: Trip, array: np.ndarray) -> np.ndarray:
+        sizes, tuning.WORTH_A_LOAN = tuning.WORTH_A_LOAN, range(0)
+        result = trip(array)
+        tuning.WORTH_A_LOAN = sizes
         return result
 
-    return {OURS: tuning.create_trip(stack, rig.gpu, kernel), "one lane": one_lane}
+    earlier = {"no loans": trip, "one lane": one_lane}
+    return {OURS: trip} | {name: partial(without_loans, each) for name, each in earlier.items()}
 
 
 def time_trip(name: str, trip: Trip, cases: list[tuple[np.ndarray, np.ndarray]]) -> float:
@@ -132,7 +136,6 @@ def run(rig: Rig) -> dict[str, Any]:
     random, results = np.random.default_rng(15), {}
     with ExitStack() as stack:
         trips = create_our_trips(stack, rig)
-        imported = create_imported_trip(stack, rig.gpu.physical, rig.gpu.family, trips[OURS])
         trips |= create_torch_trips(rig.torch) if rig.torch else {}
         trips["NumPy alone"] = lambda array: 2 * array + 1
         for size in list_sizes(rig.largest):
@@ -140,7 +143,6 @@ def run(rig: Rig) -> dict[str, Any]:
             cases = [(array, 2 * array + 1) for array in arrays]
             with ExitStack() as buffers:
                 rivals = create_wgpu_trips(buffers, rig.wgpu, size)
-                rivals |= {"imported memory": imported} if imported and size >= MIB else {}
                 everyone = (trips | rivals).items()
                 results[str(size)] = {name: time_trip(name, trip, cases) for name, trip in everyone}
     return results
