@@ -7,8 +7,10 @@ import struct
 
 import numpy as np
 from PIL import Image
+from vksteps.support import models
 
 SQUARE = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]], np.float32)
+SQUARE_UV = np.array([[0, 1], [1, 1], [1, 0], [0, 0]], np.float32)
 
 
 def png(pixels):
@@ -89,3 +91,23 @@ def paint(*colour, texture=None, **fields):
         "pbrMetallicRoughness": pbr | ({"baseColorTexture": texture} if texture else {}),
         **fields,
     }
+
+
+def load(path, *draws, **options):
+    return models.load_model(path, 4096, draws=draws, **options)
+
+
+def corners(model):
+    """The corners of all triangles, in the world."""
+    found = []
+    for part in model.parts:
+        indices = model.indices[part.first_index :][: part.index_count] + part.first_vertex
+        found.append(
+            model.vertices["position"][indices] @ part.matrix[:3, :3].T + part.matrix[:3, 3]
+        )
+    return np.vstack(found)
+
+
+def extended(*colour, **extensions):
+    named = {f"KHR_materials_{name}": fields for name, fields in extensions.items()}
+    return paint(*colour or (1, 1, 1), extensions=named)

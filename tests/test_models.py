@@ -3,35 +3,19 @@
 from checks import assert_clean, assert_refused
 from hypothesis import given
 from hypothesis import strategies as st
-from model_files import SQUARE, Gltf, paint, png, write
+from model_files import SQUARE, SQUARE_UV, Gltf, corners, extended, load, paint, png, write
 import numpy as np
 import pytest
 from reference import camera, decode_srgb, encode_srgb, project
 from vksteps import support
 from vksteps.support import models
 
-SQUARE_UV = np.array([[0, 1], [1, 1], [1, 0], [0, 0]], np.float32)
 FORWARD = np.tile(np.float32([0, 0, 1]), (4, 1))
 QUARTERS = np.array([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (90, 90, 90)]], np.uint8)
 BACKGROUND = np.array([0.010, 0.016, 0.034])
 SIDE = 240
 FRONT = ("--output", "out.png", "--size", f"{SIDE}x{SIDE}", "--view", 0, 0)
 UNLIT = ("shaders/gloss.glsl", "return scattered * diffuse(normal) + ", "return base + 0.0 * ")
-
-
-def load(path):
-    return models.load_model(path, 4096)
-
-
-def corners(model):
-    """The corners of all triangles, in the world."""
-    found = []
-    for part in model.parts:
-        indices = model.indices[part.first_index :][: part.index_count] + part.first_vertex
-        found.append(
-            model.vertices["position"][indices] @ part.matrix[:3, :3].T + part.matrix[:3, 3]
-        )
-    return np.vstack(found)
 
 
 def look(run, x, y):
@@ -190,11 +174,6 @@ def test_a_fan_turns_about_its_first_vertex(tmp_path):
     points = np.vstack([SQUARE, np.float32([[-2, 0, 0]])])
     model = load(with_square(mode=6, indices=(4, 0, 1, 2, 3), POSITION=points).save(tmp_path))
     assert model.indices.tolist() == [4, 0, 1, 4, 1, 2, 4, 2, 3]
-
-
-def extended(**extensions):
-    named = {f"KHR_materials_{name}": fields for name, fields in extensions.items()}
-    return paint(1, 1, 1, extensions=named)
 
 
 def lost_texture(file):
@@ -442,3 +421,67 @@ def test_both_formats_are_held_to_the_limit_on_textures(tmp_path, monkeypatch):
         monkeypatch.setattr("vksteps.assets.models.source.MOST_TEXTURES", 0)
         with pytest.raises(support.ModelError, match="1 or more textures"):
             load(path)
+
+
+LEAF = np.uint8([[(0, 200, 0, 255), (255, 0, 0, 0)]])
+CARD = POINTS + "vt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nf 1/1 2/2 3/3 4/4\n"
+
+
+@pytest.mark.parametrize(
+    ("picture", "more", "cutoff", "alpha"),
+    [
+        (LEAF, "", 0.5, [255, 0]),
+        (LEAF[..., :3], "map_d mask.png", 0.5, [0, 255]),
+        (LEAF | 128, "", models.TRANSLUCENT, [255, 128]),
+        (LEAF * [1, 1, 1, 0], "", models.OPAQUE, [255, 255]),
+    ],
+    ids=["leaves", "a mask", "glass", "unused alpha"],
+)
+def test_an_obj_s_texture_shows_what_its_alpha_means(tmp_path, picture, more, cutoff, alpha):
+    write(tmp_path, "a.png", png(picture))
+    write(tmp_path, "mask.png", png([[0, 255]]))
+    write(tmp_path, "a.mtl", f"newmtl a\nmap_Kd a.png\n{more}")
+    material = load(write(tmp_path, "a.obj", "mtllib a.mtl\n" + CARD)).parts[0].material
+    assert (material.cutoff, material.texture.pixels[0, :, 3].tolist()) == (cutoff, alpha)
+
+
+def test_an_obj_s_other_maps_lines_and_points(tmp_path, capsys):
+    write(tmp_path, "a.png", png([[(128, 128, 255)]]))
+    maps = "".join(f"map_{key} -s 2 3 -o 1 0 0 -bm 0.5 a.png\n" for key in ("Kd", "Bump", "Ke"))
+    write(tmp_path, "a.mtl", f"newmtl a\nPm 1\nPr 0.25\n{maps}newmtl b\nKe 2 0 0")
+    text = f"mtllib a.mtl\nusemtl a\n{CARD}usemtl b\nl 1 2 3\np 4"
+    model = load(write(tmp_path, "a.obj", text), "maps")
+    first, second, _ = (part.material for part in model.parts)
+    assert (first.normal_scale, first.metallic, first.roughness) == (0.5, 1, 0.25)
+    assert (first.emissive, second.emissive) == ((1, 1, 1), (2, 0, 0))
+    assert model.vertices["normal_uv"][model.indices[3:6]].tolist() == [[1, 1], [3, -2], [1, -2]]
+    assert [part.index_count for part in model.parts] == [6, 36, 12] and not capsys.readouterr().err
+
+
+def test_a_bare_model_on_its_back_is_mended_by_the_options(run_chapter, tmp_path):
+    """The leaf's edge is magnified, and must not take on the red that is hidden beside it."""
+    lying = "v -1 0 -1\nv 1 0 -1\nv 1 0 1\nv -1 0 1\n" + CARD.removeprefix(POINTS)
+    options = "--texture", write(tmp_path, "a.png", png(LEAF)), "--up", "z"
+    run = run_chapter(
+        "10", *FRONT, "--model", write(tmp_path, "a.obj", lying), *options, edits=[UNLIT]
+    )
+    assert_clean(run)
+    assert (
+        "Notice" not in run.output and abs(look(run, -0.05, 0.3) - np.array([0, 200, 0])).max() < 3
+    )
+    assert abs(look(run, 0.35, 0.3) - encode_srgb(BACKGROUND)).max() < 3
+    assert_refused(run_chapter("10", *FRONT, *options), "need a --model")
+
+
+def test_the_tea_set_can_be_plain_and_restyled_and_outlives_its_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("VKSTEPS_CACHE", str(tmp_path))
+    glass = models.Material(transmission=1)
+    made = models.make_tea_set(shadows=False, materials={"pot": glass}, draws=["maps"])
+    assert (made.vertices["color"] == 1).all() and made.parts[-1].index_count == 6
+    assert [part.name for part in made.parts if part.material is glass] == ["pot"]
+    (path,) = tmp_path.glob("scenery/*")
+    for _ in "whole", "cut short":
+        again = models.make_tea_set(shadows=False, draws=["maps"])
+        assert again.vertices.tobytes() == made.vertices.tobytes()
+        assert again.parts[0].material.transmission == 0 and len(again.textures) == 8
+        path.write_bytes(path.read_bytes()[:-99])

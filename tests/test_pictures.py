@@ -1,5 +1,6 @@
 """Pictures as people save them come out right, bad ones get one line, and nothing is lost."""
 
+from base64 import b64decode
 import io
 import os
 import struct
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 import numpy as np
 from PIL import Image, ImageCms
 import pytest
+from reference import decode_srgb, encode_srgb
 from scripts import python, script_path
 from vksteps import support
 
@@ -115,6 +117,98 @@ def test_a_colour_profile_is_applied_and_a_damaged_one_ignored(load):
         assert abs(pixels.astype(int) - expected).max() <= 1
 
 
+HEIC = b64decode(  # 64x32, blue beside orange, to be turned clockwise as a phone's photos are
+    "AAAAHGZ0eXBoZWljAAAAAG1pZjFoZWljbWlhZgAAAchtZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAAAAAA"
+    "AAAAAAAAADRpbG9jAAAAAERAAAIAAQAAAAAB7AABAAAAAAAAAJsAAgAAAAAChwABAAAAAAAAACQAAAA4aWluZgAAAAAA"
+    "AgAAABVpbmZlAgAAAAABAABodmMxAAAAABVpbmZlAgAAAQACAABFeGlmAAAAAA5waXRtAAAAAAABAAABB2lwcnAAAADm"
+    "aXBjbwAAAHZodmNDAQNwAAAAkAAAAAAAHvAA/P34+AAADwNgAAEAGEABDAH//wNwAAADAJAAAAMAAAMAHroCQGEAAQAq"
+    "QgEBA3AAAAMAkAAAAwAAAwAeoCCBBZbq5Ka5uAhoMCAAAAMDIAAAAwAhYgABAAZEAcFzwIkAAAATY29scm5jbHgAAQAN"
+    "AAaAAAAAFGlzcGUAAAAAAAAAQAAAAEAAAAAoY2xhcAAAAEAAAAABAAAAIAAAAAEAAAAAAAAAAv///+AAAAACAAAAEHBp"
+    "eGkAAAAAAwgICAAAAAlpcm90AwAAABlpcG1hAAAAAAAAAAEAAQaBAgMFhIYAAAAaaXJlZgAAAAAAAAAOY2RzYwACAAEA"
+    "AQAAAMdtZGF0AAAAlygBrw7gV4YDk6/5MWve/4Gjv/+0qAwOP+hZP//55eLf+9x4sV/Z3tZLIx6jP+md70nDHVHknutJ"
+    "MaC4AGcYn52Nrmi/uOd/LgAPX4OkuMe9OdEdpHeLwAAIxtdAsHjNM5kw3RAAEy1IQ1scqim2TQoEBnQ5IuM2RJ3Xscyc"
+    "SPSyllj2cZwvGOmPUfokcxaIMTIOfpssS4AAAAAGRXhpZgAATU0AKgAAAAgAAQESAAMAAAABAAYAAAAAAAA="
+)
+
+
+def test_a_heic_photo_comes_out_upright(load):
+    pixels = load(HEIC)
+    assert pixels.shape == (64, 32, 4)
+    assert abs(pixels[[8, 56], 16] - np.array([(20, 60, 220, 255), (200, 90, 30, 255)])).max() < 5
+
+
+def radiance(rgbe, axes="-Y {} +X {}", runs=True):
+    """With `runs`, each channel's first two values must be equal."""
+    data = f"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n{axes.format(*rgbe.shape)}\n".encode()
+    for line in rgbe:
+        packed = b"".join(bytes([130, c[0], len(c) - 2, *c[2:]]) for c in line.T)
+        data += b"\2\2" + words(len(line)) + packed if runs else line.tobytes()
+    return data
+
+
+RGBE = (NOISE[:, :16] // [1, 1, 1, 16] + [0, 0, 0, 120]).astype(np.uint8).repeat(2, axis=1)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        radiance(RGBE),
+        radiance(RGBE, runs=False),
+        radiance(RGBE[::-1, ::-1], "+Y {} -X {}"),
+        radiance(RGBE.swapaxes(0, 1), "+X {} -Y {}", runs=False),
+    ],
+    ids=["runs", "plain", "upside down", "by columns"],
+)
+def test_a_radiance_picture_keeps_its_light(tmp_path, data):
+    (tmp_path / "sky.hdr").write_bytes(data)
+    light = support.load_light(tmp_path / "sky.hdr", 32)
+    assert light.dtype == np.float32
+    assert np.array_equal(light, RGBE[..., :3] * 2.0 ** (RGBE[..., 3:] - 136.0))
+
+
+def test_a_radiance_picture_is_eased_into_bytes_only_if_it_is_too_bright(load):
+    dim = np.uint8([[[32, 64, 128, 128], [0, 0, 0, 0]]])
+    assert abs(load(radiance(dim, runs=False))[..., :3] - encode_srgb(dim[..., :3] / 256)).max() < 1
+    ramp = np.uint8([[[128, 128, 128, power] for power in range(124, 134)]])
+    greys = load(radiance(ramp, runs=False))[0, :, 0].astype(int)
+    assert (np.diff(greys) > 0).all() and greys[-1] == 255
+
+
+def cover(old, new):
+    """How much of each old texel lies in each new one."""
+    return np.eye(old).repeat(new, axis=0).reshape(new, old, old).mean(axis=1)
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.booleans(), st.booleans())
+def test_each_prepared_level_is_the_mean_of_the_area_that_it_covers(height, width, is_clear, srgb):
+    pixels = np.random.default_rng(width).integers(0, 256, (height, width, 4), np.uint8)
+    pixels[::2, :, 3] = 0
+    levels = support.prepare_levels(pixels, see_through=is_clear, srgb=srgb)
+    alpha = pixels[..., 3:] / 255
+    light = decode_srgb(pixels[..., :3]) if srgb else pixels[..., :3] / 255
+    sums = np.dstack([light * alpha if is_clear else light, alpha])
+    for number, level in enumerate(levels):
+        rows, columns = max(height >> number, 1), max(width >> number, 1)
+        sums = np.einsum("ai,ijc->ajc", cover(len(sums), rows), sums)
+        sums = np.einsum("bj,ajc->abc", cover(sums.shape[1], columns), sums)
+        is_seen = (sums[..., 3] > 0) | (not is_clear)
+        light = sums[is_seen, :3] / (sums[is_seen, 3:] if is_clear else 1)
+        assert (
+            abs(level[is_seen, :3] - (encode_srgb(light) if srgb else 255 * light)) < 1.01
+        ).all()
+        assert abs(level[..., 3] - 255 * sums[..., 3]).max() < 0.51
+    assert rows * columns == 1 if is_clear else (rows * columns).bit_count() == 1
+
+
+@given(st.integers(1, 40), st.integers(1, 40))
+def test_no_level_keeps_a_hidden_colour(height, width):
+    is_solid = np.random.default_rng(width).random((height, width, 1)) < 0.1
+    is_solid[0, 0] = True
+    pixels = np.where(is_solid, np.uint8([0, 0, 200, 255]), np.uint8([255, 0, 0, 0]))
+    for level in support.prepare_levels(pixels, see_through=True):
+        assert (level[..., :3] == [0, 0, 200]).all()
+
+
 @pytest.mark.parametrize(
     ("data", "reason"),
     [
@@ -126,20 +220,24 @@ def test_a_colour_profile_is_applied_and_a_damaged_one_ignored(load):
         (png(16385, 8, 0, b""), "16384 a side"),
         (png(10_000, 8, 0, b"", height=10_000), "too large"),
         (png(10**6, 8, 0, b"", height=10**6), "too large"),
+        (HEIC[:-30], ""),
+        (radiance(RGBE)[:-9], "cut off"),
+        (radiance(RGBE, "-Y 16000 +X 16000"), "too large"),
     ],
-    ids=["empty", "text", "cut-png", "cut-jpeg", "floats", "wide", "large", "huge"],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_picture_gets_one_line(load, data, reason):
     with pytest.raises(support.PictureError, match=f"^[^\n]*picture[^\n]*{reason}[^\n]*$"):
         load(data)
 
 
-@settings(max_examples=200)
-@given(st.sampled_from(["PNG", "JPEG"]), st.integers(0, 400), st.binary(max_size=4))
+@settings(max_examples=300)
+@given(st.sampled_from(["PNG", "JPEG", "HEIC", "HDR"]), st.integers(0, 400), st.binary(max_size=4))
 def test_a_damaged_picture_never_gives_a_traceback(tmp_path_factory, format, place, junk):
     exif = Image.Exif()
     exif.update({0x0112: 6, 0x010F: "A maker", 0x011A: 72.0})
-    data = saved(Image.fromarray(NOISE[..., :3]), format, exif=exif)
+    data = {"HEIC": HEIC, "HDR": radiance(RGBE)}.get(format)
+    data = data or saved(Image.fromarray(NOISE[..., :3]), format, exif=exif)
     path = tmp_path_factory.getbasetemp() / "damaged"
     path.write_bytes(data[:place] + junk + data[place + len(junk) :])
     try:

@@ -201,14 +201,13 @@ def save(folder, pixels):
     return path
 
 
-def blit(light, axis):
-    """Halve one axis as a linear blit does."""
-    old = light.shape[axis]
-    spots = (np.arange(max(old // 2, 1)) + 0.5) * old / max(old // 2, 1) - 0.5
-    return np.apply_along_axis(lambda row: np.interp(spots, np.arange(old), row), axis, light)
+def halve(light):
+    """Halve the first axis, by the mean of the area that each new texel covers."""
+    new = max(len(light) // 2, 1)
+    return light.repeat(new, axis=0).reshape(new, *light.shape).mean(axis=1)
 
 
-@pytest.mark.parametrize("shape", [(16, 16), (5, 13), (1, 1)], ids=str)
+@pytest.mark.parametrize("shape", [(16, 16), (9, 17), (5, 13), (1, 1)], ids=str)
 def test_09_fills_every_mip_level_in_linear_light(run_chapter, tmp_path, shape):
     texels = np.random.default_rng(2).choice([0, 90, 255], (*shape, 3))
     # Every fragment shows one texel: level N has the 20 columns from 20 N.
@@ -225,10 +224,9 @@ def test_09_fills_every_mip_level_in_linear_light(run_chapter, tmp_path, shape):
     for level in range(max(shape).bit_length()):
         found = run.pixels[: len(light), 20 * level :][:, : light.shape[1], :3]
         assert abs(found - encode_srgb(light)).max() < 3
-        light = blit(blit(light, 0), 1)
+        light = halve(halve(light).swapaxes(0, 1)).swapaxes(0, 1)
     assert found.shape == (1, 1, 3)
-    if shape == (16, 16):
-        assert abs(found - encode_srgb(decode_srgb(texels).mean(axis=(0, 1)))).max() < 3
+    assert abs(found - encode_srgb(decode_srgb(texels).mean(axis=(0, 1)))).max() < 3
 
 
 def test_09_lays_a_picture_upright_unstretched_and_over_white(run_chapter, tmp_path):

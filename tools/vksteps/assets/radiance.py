@@ -52,13 +52,11 @@ def _read_lines(data: bytes, at: int, count: int, length: int) -> np.ndarray:
 
 def develop(light: np.ndarray) -> np.ndarray:
     """Return 8-bit sRGB with alpha. Highlights are eased down to white, and not cut off."""
-    brightest = light.max(axis=2, keepdims=True)
-    lit = brightest[brightest > 0].astype(float)
+    brightest = light.max(axis=2, keepdims=True).astype(float)
+    lit = brightest[brightest > 0]
     typical = np.exp(np.log(lit).mean()) if lit.size else 1
     exposure = np.clip(typical, 0.02, 0.5) / typical  # for a picture in units of its own
-    brightest = brightest * float(exposure)
+    brightest *= exposure
     white = max(float(brightest.max()), 1)
-    eased = light * (exposure * (1 + brightest / white / white) / (1 + brightest)).astype(
-        np.float32
-    )
+    eased = light * (exposure * (1 + brightest / white**2) / (1 + brightest))
     return np.dstack([encode_srgb(eased), np.full(light.shape[:2], 255, np.uint8)])

@@ -63,7 +63,9 @@ def add_tangents(mesh: Mesh, uv: np.ndarray) -> Mesh:
 
     ahead, behind = (flatten(np.roll(points, shift, axis=1) - points) for shift in (-1, 1))
     angles = np.arccos((ahead * behind).sum(axis=2, keepdims=True).clip(-1, 1))
-    is_mirrored = area > 0
+    # A triangle that has no area in the picture sides with its neighbours.
+    votes = np.bincount(welded.ravel(), np.sign(area).repeat(3))[welded].sum(axis=1, keepdims=True)
+    is_mirrored = np.where(area == 0, votes, area) > 0
     groups = (2 * welded + is_mirrored).ravel()
     shares = (flatten(along_u) * angles).reshape(-1, 3)
     sums = np.column_stack([np.bincount(groups, column) for column in shares.T])

@@ -38,7 +38,7 @@ EXTENSIONS = {
     *("KHR_mesh_quantization", "KHR_node_visibility", "KHR_texture_transform"),
     # These hold nothing that a viewer shows unasked.
     *("KHR_materials_variants", "KHR_xmp", "KHR_xmp_json_ld"),
-    *("EXT_mesh_features", "EXT_structural_metadata"),
+    *("EXT_mesh_features", "EXT_structural_metadata", "FB_ngon_encoding"),
 }
 NOTICED_IN_USE = "KHR_materials_", "KHR_texture_basisu", "MSFT_texture_dds"
 COSMETIC = "KHR_lights_", "EXT_lights_", "KHR_animation_pointer"  # the shape is right without
@@ -54,7 +54,8 @@ def read_gltf(source: Source) -> Scene:
                 continue
             if name in required and not name.startswith(COSMETIC):
                 raise UnusableModel(f"it needs the extension {name}; export it again without")
-            source.notice(f"the extension {name} is ignored")
+            lamps = ", so the file's own lamps are off" if "_lights_" in name else ""
+            source.notice(f"the extension {name} is ignored{lamps}")
         return _Reader(file).read()
 
 
@@ -204,8 +205,7 @@ class _Reader:
         return self.meshes[index]
 
     def _read_primitive(self, primitive: Any) -> Mesh | None:
-        given = vars(primitive.attributes) if primitive.attributes else {}
-        named = {name: index for name, index in given.items() if index is not None}
+        named = primitive.attributes
         if "POSITION" not in named:
             return None
         triangles, unpacked = self._read_triangles(primitive, named["POSITION"])

@@ -1,14 +1,14 @@
-"""A glTF file's objects, which pygltflib reads, and its binary data as NumPy arrays."""
+"""A glTF file's objects, as pygltflib's classes, and its binary data as NumPy arrays."""
 
 from base64 import b64decode
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
+from functools import cache
 import json
 import struct
-from typing import Any
+from typing import Any, get_args, get_origin, get_type_hints
 from urllib.parse import unquote, unquote_to_bytes
-import warnings
 
 import numpy as np
 import pygltflib
@@ -42,7 +42,7 @@ def damaged(detail: str) -> UnusableModel:
 
 @contextmanager
 def reading(what: str) -> Iterator[None]:
-    """pygltflib checks no field, so one that is missing or of the wrong type fails where used."""
+    """A field that is missing or of the wrong type fails where it is used."""
     try:
         yield
     except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError):
@@ -76,18 +76,43 @@ def _split(data: bytes) -> tuple[bytes, memoryview]:
 
 
 def _parse(text: bytes) -> Any:
-    tree = json.loads(text)  # far faster than pygltflib, so a refusal comes at once
-    with reading("its outline"), warnings.catch_warnings(action="ignore"):
+    tree = json.loads(text)
+    with reading("its outline"):
         if not str(tree["asset"]["version"]).startswith("2"):
             raise UnusableModel("only version 2 of glTF can be read")
         count = sum(len(each) for each in tree.values() if isinstance(each, list))
         check_limit(count, MOST_OBJECTS, "nodes, accessors and other objects")
-        return _Gltf.from_json(text, object_hook=_without_extras)
+        return find_builder(_Gltf)(tree)
 
 
-def _without_extras(fields: dict[str, Any]) -> dict[str, Any]:
-    """Extras may be any JSON at all, where pygltflib expects an object."""
-    return {key: value for key, value in fields.items() if key != "extras" and value is not None}
+@cache
+def find_builder(kind: Any) -> Callable[[Any], Any]:
+    """Return what turns JSON into this type of pygltflib's.
+
+    Its own from_json studies the types anew for each object, which takes 0.3 ms a node.
+    """
+    if get_origin(kind) is list:
+        build_item = find_builder(get_args(kind)[0])
+        return lambda items: list(map(build_item, items))
+    if type(None) in get_args(kind):
+        return find_builder(get_args(kind)[0])
+    if not is_dataclass(kind):
+        return {int: _whole, float: float, str: str, bool: bool}.get(kind, dict)
+    builders = {name: find_builder(hint) for name, hint in get_type_hints(kind).items()}
+    del builders["extras"]  # which may be any JSON at all
+    return lambda fields: kind(
+        **{
+            k: builders[k](value)
+            for k, value in fields.items()
+            if k in builders and value is not None
+        }
+    )
+
+
+def _whole(number: float) -> int:
+    if number % 1:
+        raise ValueError
+    return int(number)
 
 
 class File:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import numpy as np
 import pygltflib
-from vksteps.assets.models.gltf_data import File, numbers, pick
+from vksteps.assets.models.gltf_data import File, find_builder, numbers, pick
 from vksteps.assets.models.model import FLAT, ONES, OPAQUE, TRANSLUCENT, WHITE, Material, Texture
 from vksteps.assets.models.source import NO_COORDINATES
 from vksteps.assets.texels import decode_srgb, encode_srgb, resize, with_alpha
@@ -104,7 +104,7 @@ class Materials:
         if (glossy := fields.extensions.get(GLOSSY)) is not None:
             color = glossy.get("diffuseFactor", (1, 1, 1, 1))
             given = (glossy.get(name) for name in ("diffuseTexture", "specularGlossinessTexture"))
-            slots = [each and pygltflib.TextureInfo.from_dict(each) for each in given]
+            slots = [each and find_builder(pygltflib.TextureInfo)(each) for each in given]
         slots += [fields.normalTexture, fields.occlusionTexture, fields.emissiveTexture]
         cutoff = 0.5 if fields.alphaCutoff is None else max(numbers(fields.alphaCutoff, 1)[0], 0)
         strength = extended("emissive_strength", "emissiveStrength", 1)

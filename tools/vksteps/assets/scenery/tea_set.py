@@ -78,9 +78,9 @@ def _make_meshes(shadows: bool) -> list[Mesh]:
     shapes = [grid.shape[:2] for grid, _, _ in surfaces]
     if shadows:
         _paint_shadows(meshes, shapes)
-    else:  # only painting needs so many vertices
-        counts = [[side // 2 + 1 if side > 16 else side for side in shape] for shape in shapes]
-        meshes = list(map(_thin, meshes, shapes, [*counts[:-1], [2, 2]]))
+    # Only the painting needs so many vertices.
+    counts = [[side // 2 + 1 if side > 16 else side for side in shape] for shape in shapes]
+    meshes = list(map(_thin, meshes, shapes, counts if shadows else [*counts[:-1], [2, 2]]))
     for name, mesh in zip(NAMES, meshes, strict=True):
         mesh.name = name
     return meshes
