@@ -6,9 +6,10 @@ from checks import assert_clean
 import pytest
 from simulated import simulate
 from vksteps.book.manifest import load_book
+from vksteps.runs.simulated.devices import DEVICES
 
 CHAPTERS = load_book().chapters
-SMALL_JOB = {"--count": 1009, "--size": "160x120", "--frames": 3, "--warm-up": 0}
+SMALL_JOB = {"--count": 1009, "--size": "160x120", "--frames": 3, "--warm-up": 0, "--samples": 1}
 
 
 def cases():
@@ -21,7 +22,7 @@ def cases():
 def test_chapter_runs_or_names_what_the_device_lacks(run_chapter, chapter, device):
     args = [word for pair in SMALL_JOB.items() if pair[0] in chapter.options for word in pair]
     run = run_chapter(chapter.slug, *args, **simulate(device))
-    if chapter.needs and device == "minimum":
+    if chapter.needs and (device == "minimum" or {*chapter.needs} & {*DEVICES[device].lacks}):
         assert (run.status, run.messages) == (1, []), run.output
         assert all(feature in run.output.splitlines()[-1] for feature in chapter.needs), run.output
         assert "Traceback" not in run.output

@@ -37,6 +37,8 @@ class Op(IntEnum):
     SELECT = 169
     U_LESS_THAN = 176
     RETURN_VALUE = 254
+    TRACE_RAY = 4445
+    RAY_QUERY_INITIALIZE = 4473
 
 
 # Storage classes, and decorations.
@@ -174,6 +176,8 @@ class _Flow:
             sources[self.pointers.get(words[0], (0, words[0]))[1]] |= sources[words[1]]
         elif opcode in _IMAGE_READS:
             self._touch(words[2], reads=True)
+        elif opcode in (Op.TRACE_RAY, Op.RAY_QUERY_INITIALIZE):
+            self._touch(words[opcode != Op.TRACE_RAY], reads=True)  # the acceleration structure
         elif opcode == Op.IMAGE_WRITE:
             self.indices[words[0]] = sources[words[1]]
             self._touch(words[0], writes=True)

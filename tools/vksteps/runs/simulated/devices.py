@@ -63,6 +63,7 @@ DISCRETE = Device(
         "minStorageBufferOffsetAlignment": 256,
         "minTexelBufferOffsetAlignment": 256,
         "maxMemoryAllocationCount": 4096,
+        **MINIMUM["extension_limits"],
     },
     lacks=("VK_FORMAT_X8_D24_UNORM_PACK32", "VK_FORMAT_D24_UNORM_S8_UINT"),
     families=(
@@ -120,7 +121,10 @@ WAYLAND = Device(
 MAC = Device(
     "Simulated Mac",
     properties={"apiVersion": vk.VK_API_VERSION_1_3},
-    lacks=("geometryShader", "shaderFloat64", "wideLines", "logicOp", "drawIndirectCount"),
+    lacks=(
+        *("geometryShader", "shaderFloat64", "wideLines", "logicOp", "drawIndirectCount"),
+        *("accelerationStructure", "rayTracingPipeline", "rayQuery", "taskShader", "meshShader"),
+    ),
     portability=True,
     families=(Family(GRAPHICS | COMPUTE | TRANSFER, presents=True),) * 4,
     memory_types=((LOCAL, 0), (LOCAL | VISIBLE | COHERENT | CACHED, 0)),

@@ -19,6 +19,7 @@ _DESCRIPTOR_READS = {
     vk.VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER: "SHADER_SAMPLED_READ",
     vk.VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER: "SHADER_SAMPLED_READ",
     vk.VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE: "SHADER_SAMPLED_READ",
+    vk.VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR: "ACCELERATION_STRUCTURE_READ",
 }
 
 
@@ -153,9 +154,18 @@ class Player:
 
     vkCmdDispatchBase = vkCmdDispatchIndirect = vkCmdDispatch
 
+    def vkCmdTraceRays(self, call: Call, args: Info) -> Iterator[Work]:
+        yield self._run(call, args, vk.VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, [])
+
+    def vkCmdBuildAccelerationStructures(self, call: Call, args: Info) -> Iterator[Work]:
+        build, write = stage("ACCELERATION_STRUCTURE_BUILD"), access("ACCELERATION_STRUCTURE_WRITE")
+        parts = [self.objects.views[info["dstAccelerationStructure"]] for info in args["pInfos"]]
+        yield Work(call, [_use(part, "build", build, 0, write, True) for part in parts])
+
     def vkCmdDraw(self, call: Call, args: Info) -> Iterator[Work]:
         pipeline = self.pipelines[vk.VK_PIPELINE_BIND_POINT_GRAPHICS]
-        bindings = (pipeline.info["pVertexInputState"] or {}).get("pVertexBindingDescriptions", [])
+        inputs = None if "Mesh" in call.name else pipeline.info["pVertexInputState"]
+        bindings = (inputs or {}).get("pVertexBindingDescriptions", [])
         fetch = stage("VERTEX_ATTRIBUTE_INPUT"), access("VERTEX_ATTRIBUTE_READ")
         accesses = [_use(self.vertices[each["binding"]], "vertex", *fetch) for each in bindings]
         if "Indexed" in call.name and self.indices:
@@ -164,7 +174,8 @@ class Player:
         yield self._run(call, args, vk.VK_PIPELINE_BIND_POINT_GRAPHICS, accesses)
 
     vkCmdDrawIndexed = vkCmdDrawIndirect = vkCmdDrawIndexedIndirect = vkCmdDraw
-    vkCmdDrawIndirectCount = vkCmdDrawIndexedIndirectCount = vkCmdDraw
+    vkCmdDrawIndirectCount = vkCmdDrawIndexedIndirectCount = vkCmdDrawMeshTasks = vkCmdDraw
+    vkCmdDrawMeshTasksIndirect = vkCmdDrawMeshTasksIndirectCount = vkCmdDraw
 
     def _run(self, call: Call, args: Info, bind_point: int, accesses: list[Access]) -> Work:
         pipeline = self.pipelines[bind_point]

@@ -91,6 +91,7 @@ class Objects:
     def write(self, descriptors: Descriptors, write: Info) -> None:
         parts = [self.part(e["buffer"], e["offset"], e["range"]) for e in write["pBufferInfo"]]
         views = [each["imageView"] for each in write["pImageInfo"]] + write["pTexelBufferView"]
+        views += chained(write, "pAccelerationStructures") or []
         parts += [self.views[view] for view in views if view]
         binding, element = write["dstBinding"], write["dstArrayElement"]
         counts = self.counts.get(write["dstSet"], {})
@@ -154,7 +155,10 @@ class Objects:
 
     def vkCreateBufferView(self, call: Call) -> None:
         info = call.args["pCreateInfo"]
-        self.views[call.result] = self.part(info["buffer"], info["offset"], info["range"])
+        size = info.get("range") or info["size"]
+        self.views[call.result] = self.part(info["buffer"], info["offset"], size)
+
+    vkCreateAccelerationStructure = vkCreateBufferView
 
     def vkCreateImageView(self, call: Call) -> None:
         image, part = map(call.args["pCreateInfo"].get, ("image", "subresourceRange"))
@@ -183,7 +187,7 @@ class Objects:
         self.shaders[call.result] = reflect(values.shader_code[call.args["pCreateInfo"]["pCode"]])
 
     def vkCreateComputePipelines(self, call: Call) -> None:
-        other = stage("ALL_GRAPHICS")
+        other = stage("RAY_TRACING_SHADER")
         for name, info in zip(call.result, call.args["pCreateInfos"], strict=True):
             stages = info.get("pStages") or [info["stage"]]
             shaders = [
@@ -191,4 +195,4 @@ class Objects:
             ]
             self.pipelines[name] = Pipeline(info, shaders, call)
 
-    vkCreateGraphicsPipelines = vkCreateComputePipelines
+    vkCreateGraphicsPipelines = vkCreateRayTracingPipelines = vkCreateComputePipelines

@@ -55,7 +55,7 @@ class Access:
     resource: Resource
     start: int
     stop: int
-    role: str  # "transfer", "vertex", "index", "indirect", "attachment", "address" or "descriptor"
+    role: str  # transfer, build, vertex, index, indirect, attachment, address or descriptor
     stage: int
     reads: int = 0  # the bit of the access, if it does
     writes: int = 0
@@ -83,7 +83,7 @@ class Work:
 
     @property
     def is_dispatch(self) -> bool:
-        return self.call.name.startswith("vkCmdDispatch")
+        return self.call.name.startswith(("vkCmdDispatch", "vkCmdTraceRays"))
 
     @property
     def is_draw(self) -> bool:

@@ -6,15 +6,20 @@ from operator import or_
 from vksteps.binding.library import vulkan
 
 
+def _bit(name: str) -> int:
+    return next(filter(None, (getattr(vulkan, f"{name}_BIT{s}", 0) for s in ("", "_KHR", "_EXT"))))
+
+
 def stage(*names: str) -> int:
-    return reduce(or_, (getattr(vulkan, f"VK_PIPELINE_STAGE_2_{name}_BIT") for name in names))
+    return reduce(or_, (_bit(f"VK_PIPELINE_STAGE_2_{name}") for name in names))
 
 
 def access(*names: str) -> int:
-    return reduce(or_, (getattr(vulkan, f"VK_ACCESS_2_{name}_BIT") for name in names))
+    return reduce(or_, (_bit(f"VK_ACCESS_2_{name}") for name in names))
 
 
 _BEFORE_RASTER = ["VERTEX", "TESSELLATION_CONTROL", "TESSELLATION_EVALUATION", "GEOMETRY"]
+_BEFORE_RASTER += ["TASK", "MESH"]
 _DRAWING = [
     "DRAW_INDIRECT",
     "INDEX_INPUT",
@@ -25,7 +30,12 @@ _DRAWING = [
     "LATE_FRAGMENT_TESTS",
     "COLOR_ATTACHMENT_OUTPUT",
 ]
-_ORDERS = [list(map(stage, names)) for names in (_DRAWING, ["DRAW_INDIRECT", "COMPUTE_SHADER"])]
+_MESHING = ["DRAW_INDIRECT", *_DRAWING[_DRAWING.index("TASK_SHADER") :]]
+_ORDERS = [
+    [stage(name) for name in _DRAWING if name not in ("TASK_SHADER", "MESH_SHADER")],
+    [stage(name) for name in _MESHING],
+    *([stage("DRAW_INDIRECT"), stage(f"{name}_SHADER")] for name in ("COMPUTE", "RAY_TRACING")),
+]
 HOST = stage("HOST")
 EVERY_STAGE = ~HOST
 _STAGE_GROUPS = {
@@ -36,6 +46,7 @@ _STAGE_GROUPS = {
     stage("PRE_RASTERIZATION_SHADERS"): stage(*(f"{name}_SHADER" for name in _BEFORE_RASTER)),
 }
 _WRITES = access("SHADER_STORAGE_WRITE", "TRANSFER_WRITE", "COLOR_ATTACHMENT_WRITE", "HOST_WRITE")
+_WRITES |= access("ACCELERATION_STRUCTURE_WRITE")
 _ACCESS_GROUPS = {
     access("MEMORY_WRITE"): _WRITES,
     access("MEMORY_READ"): ~_WRITES,
@@ -43,10 +54,9 @@ _ACCESS_GROUPS = {
     access("SHADER_READ"): access("SHADER_STORAGE_READ", "SHADER_SAMPLED_READ", "UNIFORM_READ"),
 }
 SHADER_STAGES = {
-    vulkan.VK_SHADER_STAGE_VERTEX_BIT: stage("VERTEX_SHADER"),
-    vulkan.VK_SHADER_STAGE_FRAGMENT_BIT: stage("FRAGMENT_SHADER"),
-    vulkan.VK_SHADER_STAGE_COMPUTE_BIT: stage("COMPUTE_SHADER"),
-}
+    _bit(f"VK_SHADER_STAGE_{name}"): stage(f"{name}_SHADER")
+    for name in (*_BEFORE_RASTER, "FRAGMENT", "COMPUTE")
+}  # all others trace rays
 
 
 def _spell_out(mask: int, groups: dict[int, int]) -> int:
@@ -90,4 +100,4 @@ def name_of(bit: int, kind: str) -> str:
     names = (
         n for n, value in vars(vulkan).items() if n.startswith(f"VK_{kind}_2_") and value == bit
     )
-    return min(names, key=len).removeprefix(f"VK_{kind}_2_").removesuffix("_BIT")
+    return min(names, key=len).removeprefix(f"VK_{kind}_2_").partition("_BIT")[0]
