@@ -3,9 +3,11 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+import numpy as np
 from vkbase.barriers import Use
 from vkbase.device import Gpu
 from vkbase.memory import check_bytes, find_memory_type
+from vkbase.staging import write_buffer
 import vulkan as vk
 
 
@@ -38,3 +40,11 @@ def create_addressed(
 
 
 ANY_READ = Use(vk.VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT, vk.VK_ACCESS_2_MEMORY_READ_BIT)
+
+
+def upload(stack: ExitStack, gpu: Gpu, array: np.ndarray, usage: int = 0) -> Addressed:
+    usage |= vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT | vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
+    local = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+    buffer = create_addressed(stack, gpu, array.nbytes, usage, local)
+    write_buffer(gpu, buffer.handle, array, ANY_READ)
+    return buffer

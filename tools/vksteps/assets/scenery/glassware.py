@@ -1,0 +1,63 @@
+"""Chapter 22's scenes: the tea set with some glass beside it, and a floor for any other model."""
+
+from dataclasses import replace
+
+import numpy as np
+from vksteps.assets.models.assembly import assemble
+from vksteps.assets.models.model import Material, Mesh, Model, Scene, scale_and_move
+from vksteps.assets.scenery.surfaces import grid_mesh, lathe
+from vksteps.assets.scenery.tea_set import shape_tea_set
+
+TABLE = -0.3  # the height of its top
+GOLD = Material((1, 0.66, 0.22, 1), roughness=0.3, metallic=1)
+GILDED = "knob", "lip", "pot_rim", "cup_rim", "saucer_rim"
+BALLS = [  # the colour of each kind, and the x, z and radius of each ball
+    ((1, 1, 1, 1), [(0.13, 0.78, 0.2)]),
+    ((1, 0.5, 0.3, 1), [(0.08, 1.25, 0.065), (-1.12, 0.5, 0.075)]),
+    ((0.5, 0.9, 1, 1), [(0.55, 1.18, 0.075), (-0.16, 1.3, 0.05)]),
+]
+
+
+def lay_table() -> Model:
+    """The tea set, with no painted shadows, on polished wood, and with balls of solid glass."""
+    scene = shape_tea_set(False, dict.fromkeys(GILDED, GOLD))
+    table = scene.placements[-1]
+    table.mesh = _floor(replace(table.mesh.material, color=(0.6, 0.55, 0.55, 1), roughness=0.16))
+    angle = np.linspace(0, np.pi, 25)
+    ball = lathe(np.column_stack([np.sin(angle), -np.cos(angle)]), 49)
+    for color, places in BALLS:
+        mesh = grid_mesh(ball, Material(color, transmission=1))
+        mesh.normals = mesh.positions
+        for x, z, radius in places:
+            scene.place(mesh, scale_and_move(radius, np.array([x, TABLE + radius, z])))
+    return assemble(scene, ["transmission"], fit=False)
+
+
+def add_floor(model: Model) -> Model:
+    """The model with a pale floor just under it, to catch its shadow."""
+    lowest = min(
+        (model.vertices["position"][p.first_vertex :][: p.vertex_count] @ p.matrix[1, :3]).min()
+        + p.matrix[1, 3]
+        for p in model.parts
+    )
+    scene, offset = Scene(), np.array([0, lowest - 0.001, 0])
+    scene.place(_floor(Material((0.35, 0.35, 0.35, 1), roughness=0.4)), scale_and_move(1, offset))
+    floor = assemble(scene, fit=False)
+    part = replace(floor.parts[0], first_index=len(model.indices), first_vertex=len(model.vertices))
+    return Model(
+        np.concatenate([model.vertices, floor.vertices]),
+        np.concatenate([model.indices, floor.indices]),
+        [*model.parts, part],
+        list(dict.fromkeys(model.textures + floor.textures)),
+    )
+
+
+def _floor(material: Material) -> Mesh:
+    """A disc at height 0, which darkens away from the middle."""
+    radii = np.array([30, *np.linspace(5, 0, 14)])
+    mesh = grid_mesh(lathe(np.column_stack([radii, 0 * radii]), 17), material)
+    flat = mesh.positions[:, ::2]
+    mesh.uv = flat @ np.array([[0.29, 0.1], [-0.07, 0.41]])
+    pool = 1 / (1 + (np.linalg.norm(flat, axis=1, keepdims=True) / 2.1) ** 4)
+    mesh.colors = np.repeat(0.03 + 0.97 * pool, 3, axis=1)
+    return mesh
