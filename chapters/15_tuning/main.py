@@ -321,7 +321,7 @@ def record_timed_sum(stack: ExitStack, gpu: Gpu, kernel: Kernel, numbers: Number
 
 
 SCALE = Plan("scale", takes=512, gives=512)
-PIECE = 2**20  # floats that a lane holds: 4 MiB
+PIECE = 2**21  # floats that a lane holds: 8 MiB
 
 
 @dataclass
@@ -440,7 +440,7 @@ def share_out(count: int, lanes: int) -> list[range]:
 def create_trip(stack: ExitStack, gpu: Gpu, kernel: Kernel) -> Trip:
     loans, loan_stack = list[Loan](), stack.enter_context(ExitStack())
     lanes, busy = [create_lane(stack, gpu, kernel)], threading.Lock()
-    lanes += [create_lane(stack, gpu, kernel) for _ in range(min(os.cpu_count() or 1, 16) - 1)]
+    lanes += [create_lane(stack, gpu, kernel) for _ in range(min(os.cpu_count() or 1, 8) - 1)]
     threads = stack.enter_context(ThreadPoolExecutor(len(lanes)))
 
     def trip(array: np.ndarray) -> np.ndarray:

@@ -36,7 +36,7 @@ def list_sizes(largest: int) -> list[int]:
 
 
 def create_copier(stack: ExitStack, size: int) -> Callable[[np.ndarray, np.ndarray], object]:
-    """Return `np.copyto` on as many threads as chapter 15 gives an array of this size."""
+    """Return `np.copyto` on threads, whose number follows chapter 15's rule."""
     shares = min(os.cpu_count() or 1, 16, math.isqrt(size // chapter(15).WORTH_A_THREAD))
     if shares < 2:
         return np.copyto
