@@ -1,6 +1,7 @@
 """`vksteps doctor`, on a stack with one part really broken at a time."""
 
 import json
+import os
 from pathlib import Path
 import re
 import sys
@@ -44,6 +45,16 @@ def test_a_healthy_desktop(doctor):
         *("validation", "compiler", "Slang", "GLFW", "window"),
     ]
     assert "llvmpipe" in output and str(Path(sys.prefix, "lib/libVkLayer")) in output
+
+
+def test_a_broken_slangc_is_only_a_note(doctor, tmp_path):
+    slangc = tmp_path / "slangtorch/bin/slangc"
+    slangc.parent.mkdir(parents=True)
+    slangc.write_text("#!/bin/sh\necho a library is missing; exit 127")
+    slangc.chmod(0o755)
+    parts, output = doctor(PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path]))
+    assert "Slang" in parts["note"] and "FAIL" not in parts
+    assert "a library is missing" in output and remedy("slang") in output
 
 
 def test_no_loader_so_that_import_vulkan_fails(doctor, tmp_path):

@@ -92,6 +92,7 @@ class Shader:
     capabilities: set[int]
     has_shared_memory: bool
     touches: dict[Source, Touch]
+    generator: int  # the compiler's number in Khronos' list
 
 
 def reflect(code: bytes) -> Shader:
@@ -101,6 +102,7 @@ def reflect(code: bytes) -> Shader:
         {each[1] for each in instructions if each[0] == Op.CAPABILITY},
         any(each[0] == Op.VARIABLE and each[3] == WORKGROUP for each in instructions),
         dict(flow.touches),
+        array("I", code)[2] >> 16,
     )
 
 
