@@ -21,6 +21,8 @@ def run(book: Book, args: argparse.Namespace) -> int:
     if args.simulated and args.simulated not in DESCRIPTIONS:
         choices = "".join(f"\n  {name}: {text}" for name, text in DESCRIPTIONS.items())
         raise BookError(f"There is no simulated device {args.simulated}. There are:{choices}")
+    if args.debug:
+        os.environ["VKSTEPS_DEBUG"] = "1"  # for the script to inherit
     if args.chapter is None:
         if args.step is not None:
             raise BookError("--step needs a chapter, as in `vksteps run 03 --step 2`.")
@@ -163,7 +165,7 @@ def make_parser() -> argparse.ArgumentParser:
         return added
 
     sub = add(run, "run a chapter, one of its steps, every chapter, or your own script")
-    sub.usage = "vksteps run [NN [--step K] | DIR | SCRIPT] [--as DEVICE] [-- ARGS]"
+    sub.usage = "vksteps run [NN [--step K] | DIR | SCRIPT] [--as DEVICE] [--debug] [-- ARGS]"
     sub.add_argument("chapter", nargs="?", metavar="NN")
     sub.add_argument("--step", type=int, metavar="K", help="the script as it is after step K")
     sub.add_argument(
@@ -171,6 +173,11 @@ def make_parser() -> argparse.ArgumentParser:
         dest="simulated",
         metavar="DEVICE",
         help="a simulated device: discrete (a graphics card), minimum, mac or wayland",
+    )
+    sub.add_argument(
+        "--debug",
+        action="store_true",
+        help="show shaders' prints, and check their accesses on the GPU, by line",
     )
 
     sub = add(list_, "list the chapters, or one chapter's steps and exercises")

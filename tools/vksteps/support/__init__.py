@@ -14,7 +14,7 @@ from vksteps.assets.pictures import (
     spare_name,
 )
 from vksteps.binding.functions import repair
-from vksteps.runtime import interrupts
+from vksteps.runtime import debugging, interrupts
 from vksteps.runtime.arguments import input_file, output_file, positive, size
 from vksteps.runtime.errors import Failure, ModelError, PictureError, ShaderError, WriteError
 from vksteps.runtime.failures import explain_failures
@@ -51,4 +51,5 @@ Handle = Any  # a Vulkan or GLFW object
 Struct = Any  # a Vulkan struct
 
 repair()
+debugging.install()
 sys.modules[f"{__name__}.interrupts"] = interrupts  # one module, so that PATIENCE can be set
