@@ -14,6 +14,7 @@ from vksteps.paths import CACHE, find_program
 from vksteps.remedies import remedy
 from vksteps.runs.drivers import bundled_driver, is_cpu, observe
 from vksteps.runtime.cached import digest
+from vksteps.runtime.shaders import lacks_slang
 from vksteps.site import epub, glossary, library, paper, reference
 from vksteps.site.compare import compare_page, compare_scripts
 from vksteps.site.contents import Part, arrange
@@ -69,6 +70,10 @@ def build_site(
     problems = gatherer.problems + [problem for page in judged for problem in page.problems]
     problems += glossary.clashes(list(sources.values()), own_terms)
     problems += _dead_links(judged, [site.front, *site.pages, *site.tools], files, left_out)
+    for each in fresh:
+        if each.page.surprises and (lack := lacks_slang(book.chapter(each.slug).files)):
+            print(f"The page of {each.slug} lacks its results. {lack}", file=sys.stderr)
+            judged.remove(each.page)
     if surprises := [surprise for page in judged for surprise in page.surprises]:
         problems += _problems_among(surprises)
     if problems:

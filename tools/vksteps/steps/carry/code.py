@@ -12,6 +12,7 @@ import subprocess
 from tempfile import TemporaryDirectory
 
 from vksteps.book import CONFLICT, SCRIPT, BookError, Files, write_files
+from vksteps.runtime.shaders import IMPORT, module_files
 from vksteps.steps.imports import SORT_IMPORTS, Import, Imports, ruff
 from vksteps.steps.syntax import parse
 
@@ -111,7 +112,7 @@ def find_renames(old: Code, new: Code) -> Renames:
 
 
 def lines_naming(shader: str, parts: Files) -> Iterator[tuple[str, int]]:
-    """Each file or part that quotes this shader, with the line."""
+    """Each file or part that quotes or imports this shader, with the line."""
     # A script may put the name together, as in f"{name}.vert".
     endings = ["", *re.findall(r'\}(\.\w+)"', "".join(parts.values()))]
     for part, text in parts.items():
@@ -119,6 +120,9 @@ def lines_naming(shader: str, parts: Files) -> Iterator[tuple[str, int]]:
         for quoted in re.finditer(r'"([\w./ -]+)"', text):
             if shader in (posixpath.normpath(f"{folder}/{quoted[1]}{end}") for end in endings):
                 yield part, text.count("\n", 0, quoted.start()) + 1
+        for imported in re.finditer(IMPORT, text if part.endswith(".slang") else ""):
+            if shader in (posixpath.normpath(f"{folder}/{n}") for n in module_files(imported)):
+                yield part, text.count("\n", 0, imported.start()) + 1
 
 
 def _users(name: str, parts: Files) -> set[str]:
