@@ -214,3 +214,21 @@ def test_folding_describes_what_it_was_given_and_leaves_no_repeat(stretches):
     for period in range(1, len(folded)):
         turns = [folded[start : start + period] for start in range(len(folded))]
         assert all(one != other for one, other in zip(turns, turns[period:], strict=False))
+
+
+def test_a_parts_pages_follow_its_chapters_and_show_the_real_code(build, out):
+    manifest = '[[part]]\ntitle = "A"\npages = ["z", "a"]\n[[part.chapter]]\nslug = "01_one"\n'
+    files = {
+        "chapters/book.toml": manifest + '[[part]]\ntitle = "B"\npages = ["end"]\n',
+        "site/pages/a.md": "# a\n\n```excerpt\nchapters/x.c: int two\n```\n",
+        **{f"site/pages/{name}.md": f"# {name}\n\nText.\n" for name in ("z", "end")},
+    }
+    for word in ("first", "edited"):
+        code = f"int one() {{\n    two;\n}}\n\nint two() {{\n\n    {word};\n}}\n\nint three;\n"
+        build("", {**files, "chapters/x.c": code})
+        html = (out / "a.html").read_text(encoding="utf-8")
+        assert f"{word};" in html and re.findall(r'data-n="(\d)"', html) == list("5678")
+    contents = zipfile.ZipFile(out / "vksteps.epub").read("nav.xhtml").decode()
+    assert re.findall(r'href="p-(\w+)\.xhtml"', contents) == ["01_one", "z", "a", "end"]
+    with pytest.raises(BookError, match=r"a\.md:4: `int two` is in 0 definitions"):
+        build("", {**files, "chapters/x.c": "int one;\n"})

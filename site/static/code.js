@@ -58,7 +58,7 @@
 
   function offerCopies(root) {
     root.querySelectorAll(".file").forEach(offerEachBlock);
-    for (const listing of root.querySelectorAll(".listing")) {
+    for (const listing of root.querySelectorAll(".listing:has(.tools)")) {
       const rows = listing.querySelectorAll("[data-n]");
       listing.querySelector(".tools").append(copyButton("Copy this file", () => textOf(rows)));
     }

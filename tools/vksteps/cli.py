@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 import sys
 
-from vksteps.book import Book, BookError, Chapter, Files
+from vksteps.book import EXAMPLES, Book, BookError, Chapter, Files
 from vksteps.book.manifest import load_book
 from vksteps.setup import places
 from vksteps.setup.progress import SetupError, write_utf8
@@ -29,7 +29,8 @@ def run(book: Book, args: argparse.Namespace) -> int:
         return launch.run_every_chapter(book, args.rest, args.simulated)
     path = Path(args.chapter)
     is_chapter = args.chapter == path.name and any(c.is_called(path.name) for c in book.chapters)
-    if args.step is None and path.exists() and not is_chapter:
+    is_project = (path / "pyproject.toml").is_file()  # which may have any name
+    if args.step is None and path.exists() and (is_project or not is_chapter):
         from vksteps.tutor.folders import find_script
 
         return launch.run_own(book, find_script(path), args.rest, args.simulated)
@@ -128,6 +129,20 @@ def start(book: Book, args: argparse.Namespace) -> int:
     return 0
 
 
+def new(book: Book, args: argparse.Namespace) -> int:
+    from vksteps.tutor.own_project import new
+
+    print(new(book, args.folder.expanduser(), args.kind))
+    return 0
+
+
+def ship(book: Book, args: argparse.Namespace) -> int:
+    from vksteps.tutor.own_project import ship
+
+    print(ship(book, args.folder.expanduser(), args.out.expanduser()))
+    return 0
+
+
 def apply(book: Book, args: argparse.Namespace) -> int:
     from vksteps.diff.apply import apply_patch
 
@@ -136,10 +151,15 @@ def apply(book: Book, args: argparse.Namespace) -> int:
 
 
 def check(book: Book, args: argparse.Namespace) -> int:
+    from vksteps.tutor import open_projects
     from vksteps.tutor.check import check
 
-    chapter = book.chapter(args.chapter)
-    verdict = check(chapter, args.folder, args.exercise, args.device, args.patience)
+    projects = {path.stem: path for path in (book.root / EXAMPLES).glob("projects/*.py")}
+    if (project := projects.get(args.chapter.lower())) and not args.exercise:
+        verdict = open_projects.check(book, project, args.folder, args.device, args.patience)
+    else:
+        chapter = book.chapter(args.chapter)
+        verdict = check(chapter, args.folder, args.exercise, args.device, args.patience)
     print(verdict.text)
     return 0 if verdict.complete else 1
 
@@ -199,7 +219,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     for command, summary in [
         (start, "make a folder with the code that a chapter starts from"),
-        (check, "run your script, and say how far through the chapter it is"),
+        (check, "run your script, and say how far through a chapter or an open project it is"),
     ]:
         sub = add(command, summary)
         sub.add_argument("chapter", metavar="NN")
@@ -213,6 +233,15 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="SECONDS",
         help="how long your script may go without a Vulkan call (default: %(default)s)",
     )
+
+    sub = add(new, "make a project of your own, which computes or draws in a window")
+    sub.add_argument("folder", type=Path, metavar="DIR")
+    sub.add_argument("--window", dest="kind", action="store_const", const="window", help="draw")
+    sub.set_defaults(kind="compute")
+
+    sub = add(ship, "copy your project for a machine that has Python and a driver, and no more")
+    sub.add_argument("folder", type=Path, metavar="DIR")
+    sub.add_argument("out", type=Path, metavar="OUT")
 
     sub = add(apply, "apply a patch that you downloaded from a page to your folder")
     sub.add_argument("patch", type=Path, metavar="PATCH")

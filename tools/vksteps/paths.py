@@ -10,6 +10,7 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the book inside the package; in a clone it is two folders up.
 IS_CLONE = not (PACKAGE / "content").is_dir()
 ROOT = PACKAGE.parents[1] if IS_CLONE else PACKAGE / "content"
+IS_SHIPPED = not (PACKAGE / "cli.py").exists()  # the part of it that `vksteps ship` copies
 CACHE: Path
 
 

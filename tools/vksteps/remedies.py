@@ -3,7 +3,7 @@
 import os
 import sys
 
-from vksteps.paths import IS_CLONE, ROOT, find_program
+from vksteps.paths import IS_CLONE, IS_SHIPPED, ROOT, find_program
 
 # The packages of Debian and Ubuntu, of Fedora, and of Arch.
 _INSTALLERS = ("apt install", "dnf install", "pacman -S")
@@ -31,7 +31,17 @@ def remedy(part: str) -> str:
     """Return the fix for a missing loader, driver, layer, compiler, slang, display or package."""
     overrides = [name for name in _OVERRIDES.get(part, ()) if name in os.environ]
     fixes = [f"unset {' and '.join(overrides)}"] if overrides else []
-    return f"To fix it, {', or '.join(fixes + _fixes(part))}."
+    fixes += _shipped_fixes(part) if IS_SHIPPED else _fixes(part)
+    return f"To fix it, {', or '.join(fixes)}."
+
+
+def _shipped_fixes(part: str) -> list[str]:
+    """For someone who has a reader's project, and not the book."""
+    if part in ("loader", "driver"):
+        system = {"win32": [], "darwin": [_SDK]}.get(sys.platform, [_install(part)])
+        return [_GPU_DRIVER, *system]
+    fixes = {"display": "run it on a desktop", "layer": "run it with `python -O`, which needs none"}
+    return [fixes.get(part, "run `python -m pip install -r requirements.txt`")]
 
 
 def _fixes(part: str) -> list[str]:

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from vksteps.binding import generator
+from vksteps.paths import IS_SHIPPED
 from vksteps.remedies import remedy
 
 
@@ -21,7 +22,8 @@ def _open_loader() -> Any:
 def _load_generated() -> Any:
     name = "vksteps.binding.generated"
     try:
-        generator.update()
+        if not IS_SHIPPED:
+            generator.update()
     except OSError:  # out of date, in a folder that cannot be written: slow, but right
         module = ModuleType(name)
         module.__file__ = str(generator.MODULE)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
+import posixpath
 import re
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 Files = Mapping[str, str]
 
 SCRIPT = "main.py"
+EXAMPLES = "chapters/examples"  # the code of the pages that are no chapters
 BOXES = ("question", "note", "trouble", "hint", "solution")
 CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)  # as git and `vksteps carry` mark one
 _NO_SOURCE = re.compile(r"(^|/)([.#]|__pycache__/)|(~|\.spv)$")
@@ -42,6 +44,7 @@ class Program:
 class Part:
     number: int  # from 1
     title: str
+    pages: tuple[str, ...] = ()  # of site/pages, which follow its chapters
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +146,7 @@ class Book:
     root: Path
     chapters: tuple[Chapter, ...]
     starters: tuple[Chapter, ...]
+    parts: tuple[Part, ...]
 
     def chapter(self, name: str | int) -> Chapter:
         """A starter, or a chapter by "3", "03_compute_buffer", "compute_buffer" or its path."""
@@ -165,11 +169,11 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_folder(folder: Path, prefix: str) -> Files:
+def read_folder(folder: Path, prefix: str = "") -> Files:
     """All the files under a folder, without editors' leavings and compiled files."""
     paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
     return {
-        f"{prefix}/{name}": read_text(path)
+        posixpath.join(prefix, name): read_text(path)
         for name, path in sorted(paths.items())
         if path.is_file() and not _NO_SOURCE.search(name)
     }

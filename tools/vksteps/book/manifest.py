@@ -33,18 +33,21 @@ def load_book(root: Path | None = None) -> Book:
     known: dict[str, Chapter] = {}
     for entry in manifest.get("starter", []):
         _add(known, root, entry, part=None)
+    parts = []
     for number, part in enumerate(manifest.get("part", []), 1):
         if not part.get("title"):
             raise BookError(f"{MANIFEST}: a part has no title")
+        parts.append(Part(number, part["title"], tuple(part.get("pages", ()))))
         for entry in part.get("chapter", []):
             if entry.get("slug", "") > "16" and not (root / "chapters" / entry["slug"]).is_dir():
                 continue  # not written yet
-            _add(known, root, entry, Part(number, part["title"]))
+            _add(known, root, entry, parts[-1])
     for script in root.glob(f"chapters/[0-9][0-9]_*/{SCRIPT}"):
         if script.parent.name not in known:
             raise BookError(f"{MANIFEST} does not list chapters/{script.parent.name}; add it.")
     chapters = tuple(chapter for chapter in known.values() if not chapter.is_starter)
-    return Book(root, chapters, tuple(each for each in known.values() if each.is_starter))
+    starters = tuple(each for each in known.values() if each.is_starter)
+    return Book(root, chapters, starters, tuple(parts))
 
 
 def _add(known: dict[str, Chapter], root: Path, entry: dict[str, Any], part: Part | None) -> None:

@@ -20,20 +20,24 @@ def is_script(frame: FrameType) -> bool:
     file = frame.f_code.co_filename
     if f"{os.sep}chapters{os.sep}" in file:
         return not file.startswith(hidden)
-    return not file.startswith(_MACHINERY) and f"-packages{os.sep}" not in file
+    return not file.startswith(_MACHINERY) and not re.search(r"(site|dist)-packages", file)
 
 
 def clarify(first: BaseException, last: BaseException) -> None:
     """Improve in place the errors that a script raised, of which `first` is the one to show."""
     for error in chain(last):
-        if isinstance(error, TypeError | AttributeError) and (advice := _advice(error)):
-            error.args = (f"{error}{advice}",)
-        elif _is_early_call(error):  # it fails in teardown, yet is the cause of what came first
+        add_advice(error)
+        if _is_early_call(error):  # it fails in teardown, yet is the cause of what came first
             first.add_note(
                 f"{_find_early_call(last)}stack.callback(destroy(x)) destroys at once; "
                 "write stack.callback(destroy, x)."
             )
         relink(error, [link for link in links(error) if not _is_plumbing(link)])
+
+
+def add_advice(error: BaseException) -> None:
+    if isinstance(error, TypeError | AttributeError) and (advice := _advice(error)):
+        error.args = (f"{error}{advice}",)
 
 
 def _is_plumbing(link: TracebackType) -> bool:

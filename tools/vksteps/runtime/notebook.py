@@ -28,5 +28,6 @@ def _show(
         for each in chain(last):
             relink(each, [link for link in links(each) if mistakes.is_script(link.tb_frame)])
         shell.showtraceback((type(first), first, first.__traceback__), tb_offset=0)
-    else:
+    else:  # as IPython would show it, though it may be a misspelt field
+        mistakes.add_advice(last)
         shell.showtraceback((kind, last, route), tb_offset=tb_offset)

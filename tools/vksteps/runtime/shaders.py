@@ -13,6 +13,7 @@ import re
 import sys
 
 from vksteps.binding.deferred import outward
+from vksteps.paths import IS_SHIPPED
 from vksteps.remedies import remedy
 from vksteps.runtime.errors import ShaderError
 
@@ -43,9 +44,14 @@ def compile_shader(name: str, **defines: float | str) -> bytes:
     macros = [f"-D{macro}={_BOOLEANS.get(str(value), value)}" for macro, value in defines.items()]
     shipped = path.parent / _SHIPPED / f"{path.name}-{digest(sorted(macros))}"
     content = digest(*sources.values())
-    if not (compiler := find_compiler(path.name)):
+    if IS_SHIPPED or not (compiler := find_compiler(path.name)):
         with suppress(LookupError):
             return load(shipped, content)
+        if IS_SHIPPED:
+            raise ShaderError(
+                f"{' '.join([name, *macros])} was not shipped, or has changed since. List any "
+                "macros in the project's pyproject.toml, and use `vksteps ship` again."
+            )
         raise ShaderError(explain_missing_compiler(path.name))
     is_debug = bool(os.environ.get("VKSTEPS_DEBUG"))
     code = _compile_once(compiler, macros, sources, includes, is_debug)

@@ -120,7 +120,7 @@ class _Site:
         self.chapters, self.terms, self.lost = chapters, terms, {page.url for page in lost}
         self.front = prose.get("index", Page("index.html", "vksteps"))
         others = {name: page for name, page in prose.items() if name != "index"}
-        stand_ins = [page for page in lost if page.part and not page.precedes]
+        stand_ins = [page for page in lost if page.number]
         self.parts = arrange(others, [chapter.page for chapter in chapters] + stand_ins)
         self.pages = [page for part in self.parts for page in part.pages]
         self.code = [chapter.code_version for chapter in chapters]

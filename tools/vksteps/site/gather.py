@@ -12,6 +12,7 @@ from vksteps.book import SCRIPT, Book, BookError, Chapter, Program, fences, read
 from vksteps.runs import Run, run_all, trace
 from vksteps.runs.cache import conditions
 from vksteps.runtime.cached import digest
+from vksteps.site import excerpts
 from vksteps.site.chapter import ChapterPage, programs_of
 from vksteps.site.code import ChapterCode, render_code
 from vksteps.site.memo import Memo, Stamps, digest_files, stamps
@@ -112,6 +113,9 @@ class Gatherer:
         for chapter in self.book.chapters:
             if primer := pages.get(chapter.primer):
                 primer.precedes, primer.part = chapter.number, chapter.part
+        for part in self.book.parts:
+            for name in pages.keys() & part.pages:
+                pages[name].part = part
         return pages
 
     def _renew(self, chapters: list[Chapter]) -> dict[Chapter, str]:
@@ -242,7 +246,9 @@ class Gatherer:
     def _renew_prose(self, path: Path) -> Page | None:
         source, slot, url = path.read_bytes(), f"page-{path.stem}", f"{path.stem}.html"
         traces = sorted((slug, each.runs_version) for slug, each in self._built.items())
-        inputs = digest(source, self._shown_by([path]), b"```recipes" in source and traces)
+        code = excerpts.files_named(self.book.root, source.decode(errors="replace"))
+        shown = self._shown_by([path]), digest_files(code), code and self._conditions
+        inputs = digest(source, shown, b"```recipes" in source and traces)
         made_from, page = self.memo.last(slot) or ("", None)
         try:
             if made_from != inputs:
@@ -260,7 +266,11 @@ class Gatherer:
         page = Page(f"{path.stem}.html")
         place = Place(self.book.root, path.parent, path)
         prose = Prose(self.templates, page, place, read_text(path), {"content", "nav"})
-        blocks = {"recipes": partial(render_recipes, self.book, self._barriers, prose)}
+        blocks = {
+            "recipes": partial(render_recipes, self.book, self._barriers, prose),
+            "excerpt": partial(excerpts.render_excerpt, prose),
+            "example": partial(excerpts.render_example, self.book, self.run_cache, prose),
+        }
         for section in prose.sections:
             page.html += prose.headed(section, prose.render(section.tokens, blocks))
         return page

@@ -64,7 +64,7 @@ class Prose:
         self._parser = markdown().enable("smartquotes")
         self._parser.options.update(html=False, typographer=True)
         self._questions: list[tuple[Token, list[Token]]] = []
-        self._fold_labels, self._drawings = dict(_FOLDED_BOXES), count(1)
+        self._drawings = count(1)
 
         tokens = self._parser.parse(source)
         self.title = place.path.stem
@@ -113,6 +113,7 @@ class Prose:
         return picture
 
     def render(self, tokens: list[Token], fences: Fences | None = None) -> Markup:
+        self._fold_labels = dict(_FOLDED_BOXES)  # a section's first hint is not "another"
         converted = list(self._convert(tokens, fences or {}))
         return Markup(self._parser.renderer.render(converted, self._parser.options, {}))
 
@@ -158,7 +159,7 @@ class Prose:
                 yield token
 
     def _code(self, token: Token) -> str:
-        if _kind(token) in ("step", "edit", "output", "wrong", "recipes"):
+        if _kind(token) in ("step", "edit", "output", "wrong", "recipes", "excerpt", "example"):
             self.complain(line_of(token), f"this `{_kind(token)}` block has no meaning here")
         self._link_names(token.content, token)
         code = token.content, _kind(token) or "text"

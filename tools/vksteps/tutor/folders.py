@@ -1,7 +1,7 @@
 """The learner's folder: make one, and copy one so that a check never touches it."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 import os
 from pathlib import Path
 import shlex
@@ -27,9 +27,8 @@ def start(chapter: Chapter, folder: Path, exercise_name: str | None) -> str:
     source = chapter if exercise else chapter.base
     code = f"the code of {source.name}" if source else f"an empty {SCRIPT}"
     option = ["--exercise", exercise.name] if exercise else []
-    check = _command("vksteps", "check", chapter.slug[:2], str(folder), *option)
-    target = folder.resolve()  # new/../old does not exist, and yet leads into old
-    if target.exists() and (target.is_file() or any(n[0] != "." for n in os.listdir(target))):
+    check = command("vksteps", "check", chapter.slug[:2], folder, *option)
+    if is_taken(folder):
         serves = f"your work on {chapter.name}"
         if source and not source.is_starter:
             serves = f"your finished {source.name}" + ("" if exercise else f" or {serves}")
@@ -38,24 +37,31 @@ def start(chapter: Chapter, folder: Path, exercise_name: str | None) -> str:
             f"to start from {code}. Only if this one holds {serves}, go on in it with: {check}"
         )
     library = chapter.program().library
-    _fill(target, {SCRIPT: "", **library, **(source.files if source else {})})
+    with filling(folder.resolve()) as hidden:
+        write_files(hidden, {SCRIPT: "", **library, **(source.files if source else {})})
     holds = f"{code}, and vkbase" if library else code
     return (
         f"{folder} now holds the start of {exercise.name if exercise else chapter.slug}: {holds}.\n"
         f"Read:  {page_link(chapter, f'exercise-{exercise.name}' if exercise else 'step-1')}\n"
-        f"Run:   {_command('vksteps', 'run', os.path.join(folder, SCRIPT))}\n"
+        f"Run:   {command('vksteps', 'run', folder / SCRIPT)}\n"
         f"Check: {check}"
     )
 
 
-def _fill(folder: Path, files: Files) -> None:
+def is_taken(folder: Path) -> bool:
+    target = folder.resolve()  # new/../old does not exist, and yet leads into old
+    return target.exists() and (target.is_file() or any(n[0] != "." for n in os.listdir(target)))
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
     """All or nothing. The files are written in a hidden folder, which no retry is refused for."""
     hidden = folder / ".vksteps-start"
     is_new, moved = not folder.exists(), []
     try:
         shutil.rmtree(hidden, ignore_errors=True)  # left by a start that was killed
         (hidden / "shaders").mkdir(parents=True)
-        write_files(hidden, files)
+        yield hidden
         for name in os.listdir(hidden):
             moved.append(name)
             (hidden / name).rename(folder / name)
@@ -83,7 +89,7 @@ def what_follows(chapter: Chapter, folder: Path) -> list[str]:
     children = [each for each in later if each.base and each.base.slug == chapter.slug]
     lines = []
     for child in children:
-        check = _command("vksteps", "check", child.slug[:2], str(folder))
+        check = command("vksteps", "check", child.slug[:2], folder)
         lines.append(f"Chapter {child.slug} goes on in this folder: {check}")
     if len(children) > 1:
         lines.append("To follow more than one of them, copy the folder first.")
@@ -113,7 +119,9 @@ def _line_of(chapter: Chapter | None) -> list[str]:
     return [chapter.slug, *_line_of(chapter.base)] if chapter else []
 
 
-def _command(*words: str) -> str:
+def command(*parts: str | Path) -> str:
+    """As the reader would type it. A path must not look like an option."""
+    words = [f"./{p}" if isinstance(p, Path) and str(p)[0] == "-" else str(p) for p in parts]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
@@ -136,7 +144,7 @@ def find_script(given: Path) -> Path:
 def copy_folder(source: Path, target: Path) -> None:
     """Copy what a script may read, as writable files with no links back to the original."""
     files, size = [], 0
-    for path in _files(source):
+    for path in list_files(source):
         files.append(path)
         size += path.stat().st_size
         if len(files) > MOST_FILES or size > MOST_BYTES:
@@ -144,13 +152,17 @@ def copy_folder(source: Path, target: Path) -> None:
                 f"{source} holds more than {MOST_FILES:,} files or {MOST_BYTES >> 20} MiB. "
                 "A check runs in a copy of it, so give the script a folder of its own."
             )
+    copy_files(files, source, target)
+
+
+def copy_files(files: Iterable[Path], source: Path, target: Path) -> None:
     for path in files:
         copy = target / path.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def list_files(folder: Path) -> Iterator[Path]:
     # The folder itself may be a virtual environment.
     skipped = _OF_A_VENV if (folder / "pyvenv.cfg").exists() else ()
     for path in folder.iterdir():
@@ -162,4 +174,4 @@ def _files(folder: Path) -> Iterator[Path]:
             is_environment = any((path / sign).exists() for sign in _ENVIRONMENTS)
             leads_back = folder.resolve().is_relative_to(path.resolve())
             if not is_environment and not leads_back:
-                yield from _files(path)
+                yield from list_files(path)

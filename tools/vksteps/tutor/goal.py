@@ -28,6 +28,7 @@ class Trial:
     deeds: str = ""  # of that user, with keys and files, one a line; see runs/trace/hands.py
     layer: bool = True  # is installed
     message: bool = False  # is sent to the script's callback
+    swap: Path | None = None  # an array that takes the place of `file`'s in mapped memory
 
 
 @dataclass

@@ -56,7 +56,7 @@ class Report:
         if self.exercise:
             link = page_link(self.chapter, f"exercise-{self.exercise.name}")
             hints = f"Not solved yet: {self.exercise.title}. Hints:\n  {link}"
-            return join(self._lead(lack.advice, lack.places), *evidence, hints)
+            return join(self.lead(lack.advice, lack.places), *evidence, hints)
         # An unfinished script cannot reach the goal, so only a broken run says anything of it.
         is_sound = not (lack.is_failure and is_first) and all(
             each.theirs for each in self.departures
@@ -86,16 +86,16 @@ class Report:
         else:
             advice, label = "Check this line, which the book does not have.", ""
         place = ((self._file(first), first.line),)
-        lead = self._lead(advice, place) if first.line else f"{place[0][0]}: Add what is missing."
+        lead = self.lead(advice, place) if first.line else f"{place[0][0]}: Add what is missing."
         lead += f"\n  {label}\n    {first.books}" if first.books else ""
         step = first.origin and step_of_line(self.chapter, *first.origin, self.stage or 0)
-        finding = "What the check found:\n" + self._lead(lack.advice, lack.places, callers=0)
+        finding = "What the check found:\n" + self.lead(lack.advice, lack.places, callers=0)
         return join(
             lead, finding, *evidence, self._list(rest), self._see(step or self._step_for(lack))
         )
 
     def _by_calls(self, lack: Lack, seen: Seen, evidence: list[str]) -> str:
-        leads, step = [self._lead(lack.advice, lack.places)], self._step_for(lack)
+        leads, step = [self.lead(lack.advice, lack.places)], self._step_for(lack)
         has_result = seen.pictures or seen.computed
         if (
             lack.is_unwritten
@@ -109,7 +109,7 @@ class Report:
         elif lack.stages and (number := find_barrier(self.chapter, seen.book(), *lack.stages)):
             step = steps_of(self.chapter)[number - 1]
         elif lack.is_picture and (differences := find_differences(seen, seen.book())):
-            suspects = [self._lead(each.advice, each.call.places, 1) for each in differences]
+            suspects = [self.lead(each.advice, each.call.places, 1) for each in differences]
             if len(differences) <= MOST_SUSPECTS:  # with more, most must be the design's own
                 leads, step = suspects, step_with(self.chapter, differences[0].field) or step
             else:
@@ -139,7 +139,7 @@ class Report:
         own = tuple(each for each in places if not each[0].startswith("vkbase/")) or places
         return own[:-1] or own
 
-    def _lead(self, advice: str, places: Places, callers: int = MOST_LINES) -> str:
+    def lead(self, advice: str, places: Places, callers: int = MOST_LINES) -> str:
         if not places:
             return advice
         (file, line), *outer = self._own(places)
@@ -151,7 +151,7 @@ class Report:
         return "\n".join(filter(None, lines))
 
     def _other(self, lack: Lack) -> str:
-        return self._lead("This is the earlier one.", lack.other, callers=1) if lack.other else ""
+        return self.lead("This is the earlier one.", lack.other, callers=1) if lack.other else ""
 
     def _list(self, departures: list[Departure]) -> str:
         def describe(each: Departure) -> str:

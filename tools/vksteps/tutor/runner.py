@@ -22,7 +22,7 @@ from vksteps.tutor.watch.records import MESSAGE_VARIABLE, WITHHELD_VARIABLE
 MOST_CACHED = 200
 BOOK_PATIENCE = 120  # seconds: a short --patience is not meant for the book's scripts
 PATIENCES_A_RUN = 15  # the end of a run that keeps making calls
-WATCH = "vksteps.tutor.watch"
+WATCH, SWAP = "vksteps.tutor.watch", "vksteps.tutor.swap"
 _VALIDATING: dict[str, str | None] = {
     "PYTHONOPTIMIZE": "",  # the scripts enable the layer only `if __debug__`
     "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "1",  # whether or not they ask for these two
@@ -99,6 +99,8 @@ class Runner(ExitStack):
         withheld = {*self.chapter.options} & {*self._words(trial)} - {*args}
         env = _VALIDATING | {MESSAGE_VARIABLE: "1" if trial.message else None}
         env[WITHHELD_VARIABLE] = " ".join(withheld)
+        if trial.swap:
+            env |= {"VKSTEPS_INPUT": str(trial.file), "VKSTEPS_SWAP": str(trial.swap)}
         if not trial.layer:
             env |= {"VK_LOADER_LAYERS_DISABLE": "*validation"}
         run = run_script(
@@ -108,7 +110,7 @@ class Runner(ExitStack):
             env=env,
             device=trial.on,
             deeds=trial.deeds,
-            probe=Probe(self.patience, trial.user, WATCH),
+            probe=Probe(self.patience, trial.user, SWAP if trial.swap else WATCH),
             timeout=PATIENCES_A_RUN * self.patience,
         )
         return self._as_seen(run, trial)

@@ -1,0 +1,2 @@
+def solve(board, steps, prepare):
+    return prepare(board)([board.shape] * steps)
