@@ -56,6 +56,11 @@ def test_without_the_layer_debug_says_so(run_chapter, tmp_path):
     assert run.status == 1 and "--debug needs the validation layer" in run.output
 
 
+def test_a_device_without_the_layers_features_is_refused(vksteps):
+    result = vksteps("run", "03", "--debug", "--as", "minimum")
+    assert result.returncode == 1 and result.stdout.startswith("--debug needs features")
+
+
 def test_drawing_comes_out_the_same(run_chapter):
     args = "05", "--size", "64x48"
     plain, checked = run_chapter(*args), run_chapter(*args, env=DEBUG)

@@ -22,6 +22,8 @@ def run(book: Book, args: argparse.Namespace) -> int:
         choices = "".join(f"\n  {name}: {text}" for name, text in DESCRIPTIONS.items())
         raise BookError(f"There is no simulated device {args.simulated}. There are:{choices}")
     if args.debug:
+        if args.simulated and args.simulated.startswith("minimum"):
+            raise BookError("--debug needs features that the minimum device lacks. Try discrete.")
         os.environ["VKSTEPS_DEBUG"] = "1"  # for the script to inherit
     if args.chapter is None:
         if args.step is not None:
