@@ -62,6 +62,8 @@ def finish() -> None:
 
 def _on_gone(owners: list[Owner]) -> None:
     _gone.append(owners)
+    if not postponed:  # then the count can wait
+        return
     # The garbage collector may get here from a callback, in which Vulkan must not be called.
     names = (frame.f_code.co_name for frame in outward(sys._getframe()))
     if not any(name.startswith(("vk", "_catch_up")) for name in names):
