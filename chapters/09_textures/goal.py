@@ -6,10 +6,12 @@ mip levels, and the filtering is anisotropic where the device offers that. If yo
 from pathlib import Path
 
 from vksteps.tutor.drawing import find_draws, require_books_picture, require_mouse, window_trials
-from vksteps.tutor.goal import Seen, require
+from vksteps.tutor.goal import MINIMUM, Seen, require
+from vksteps.tutor.results import compare_pictures
 
 ODD = Path(__file__).with_name("inputs") / "odd.png"
 TRIALS = window_trials(offscreen="--texture FILE --view 40 35", last="--view 0 89", file=ODD)
+BLIT_LEVELS = 6  # how far the smallest veins are off when blits make all their levels
 
 
 def check(run: Seen) -> None:
@@ -21,4 +23,6 @@ def check(run: Seen) -> None:
     is_shrunk = any(work.is_dispatch or "Blit" in work.call.name for work in makers)
     require(is_shrunk, "Have the GPU fill the image's mip levels.", "vkCmdBlitImage")
     require_mouse(run)
-    require_books_picture(run, draws, "vkCreateSampler")
+    reads_them = run.trial.on == MINIMUM and run.option("--size")  # having no anisotropy
+    if not reads_them or compare_pictures(run.pixels, run.book().pixels, BLIT_LEVELS):
+        require_books_picture(run, draws, "vkCreateSampler")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 import io
 from itertools import count
 import os
@@ -66,8 +66,8 @@ def _load(path: Path | BinaryIO, largest_side: int, as_stored: bool) -> np.ndarr
             raise Image.DecompressionBombError
 
     try:
-        is_named = isinstance(path, str | os.PathLike)
-        with open(path, "rb") if is_named else nullcontext(path) as stream:  # type: ignore[arg-type]
+        with ExitStack() as stack:
+            stream = stack.enter_context(open(path, "rb")) if isinstance(path, str | Path) else path
             start = stream.read(12)
             if start.startswith(b"#?"):
                 return read_radiance(start + stream.read(), check_size)

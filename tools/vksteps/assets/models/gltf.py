@@ -95,7 +95,7 @@ class _Reader:
         self.nodes: dict[int, int] = {}  # the file's numbers, and ours, in which parents come first
         self.skins: dict[int, int] = {}
         self.weights: dict[int, range] = {}  # of each node whose mesh morphs
-        self.triangle_count = 0
+        self.triangle_count = self.placed_count = 0  # as read, and as drawn
 
     def read(self) -> Scene:
         with reading("a node"):
@@ -157,6 +157,8 @@ class _Reader:
         if INSTANCING in node.extensions:
             places = self._add_instances(places[0], node.extensions[INSTANCING]["attributes"])
         check_limit(len(scene.placements) + len(places) * len(meshes), MOST_PARTS, "or more parts")
+        self.placed_count += len(places) * sum(len(mesh.triangles) for mesh in meshes)
+        check_limit(self.placed_count, MOST_TRIANGLES, "or more triangles")
         for mesh in meshes:
             skin = None
             if node.skin is not None and mesh.joints is not None:

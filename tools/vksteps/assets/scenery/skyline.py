@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from vksteps.assets.texels import resize
 
 Rings = list[tuple[float, float]]  # the radius and height of each, from the ground up
 SHAPES: list[tuple[int, Rings]] = [  # the number of sides, and the outline
@@ -52,4 +53,6 @@ def paint_facade(seed: int) -> np.ndarray:
     glass = np.zeros((8, 8))
     glass[2 : random.integers(6, 8), random.integers(3) : 8] = 1
     wall = np.tile(random.uniform(70, 255) * (1 - 0.65 * glass), (floors, columns))
-    return np.dstack([np.kron(lit, glass)[..., None] * lamp, wall]).astype(np.uint8)
+    pixels = np.dstack([np.kron(lit, glass)[..., None] * lamp, wall]).astype(np.uint8)
+    # Stretched to powers of two, from which blits make every mip level.
+    return resize(pixels, [1 << (side - 1).bit_length() for side in wall.shape])
