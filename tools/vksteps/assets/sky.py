@@ -1,6 +1,7 @@
 """A panorama of all the light round a place, parted into a sun and the rest."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 import sys
 
@@ -26,18 +27,22 @@ class Sky:
 
 def load_sky(path: Path) -> Sky:
     """Read an equirectangular picture, of any size. One that is unusable raises PictureError."""
-    from PIL import Image
-
     light = load_light(path, 32768)
     rows, columns, _ = light.shape
     if abs(columns / rows - 2) > 0.1:
         print(f"Notice: {path} is stretched, as a sky is twice as wide as high.", file=sys.stderr)
     height = next((each for each in HEIGHTS if each >= rows), HEIGHTS[-1])
-    average = Image.Resampling.BOX if rows >= height else Image.Resampling.BILINEAR
-    channels = [
-        Image.fromarray(light[..., i]).resize((2 * height, height), average) for i in range(3)
-    ]
-    return split_sun(np.dstack([np.asarray(each) for each in channels]))
+    planes = (_resize(_resize(light[..., i], height).T, 2 * height).T for i in range(3))
+    return split_sun(np.dstack(list(planes)))
+
+
+def _resize(plane: np.ndarray, rows: int) -> np.ndarray:
+    """Each new row is the exact mean of what it covers, or a small sun would gain or lose light."""
+    edges = np.linspace(0, len(plane), rows + 1)
+    cut = np.minimum(edges.astype(int), len(plane) - 1)  # the row in which each edge lies
+    whole = np.array([plane[a:b].sum(axis=0, dtype=float) for a, b in pairwise(cut)])
+    parts = np.diff(plane[cut] * (edges - cut)[:, None], axis=0)
+    return ((whole + parts).clip(0) * (rows / len(plane))).astype(np.float32)
 
 
 def find_directions(height: int) -> np.ndarray:

@@ -9,9 +9,9 @@ from vksteps.assets.scenery.tea_set import shape_tea_set
 CELADON = Material((0.2, 0.36, 0.3, 1), roughness=0.2, double_sided=True)
 FRONDS = (  # which way each leans, how far it reaches, how high it rises, and its twist
     (-1.3, 0.5, 0.7, 0.9),
-    (0.35, 0.5, 0.82, -0.3),
-    (1.15, 0.72, 0.55, -0.5),
-    (2.3, 0.42, 0.42, 0.7),
+    (0.5, 0.5, 0.85, 0.2),
+    (1.5, 1.15, 0.72, 0.35),
+    (2.5, 0.42, 0.42, 0.7),
     (4.0, 0.5, 0.62, -0.8),
 )
 

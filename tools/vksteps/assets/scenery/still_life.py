@@ -17,6 +17,7 @@ from vksteps.assets.scenery.surfaces import grid_mesh, lathe, smooth, tube
 
 DRAWS = "maps", "blending"
 TABLE = -0.52  # the height of its top
+ACROSS = np.array([0.819, 0, 0.574])  # seen from a yaw of -35, so that no ball shades the next
 GOLD = Material((1, 0.77, 0.34, 1), roughness=0.28, metallic=1)
 COPPER = Material((0.93, 0.45, 0.25, 1), roughness=0.26, metallic=1, double_sided=True)
 GLASS = Material(roughness=0.08, cutoff=TRANSLUCENT, double_sided=True)
@@ -32,8 +33,8 @@ def make_balls(
     for y, color, metallic in (0.46, metal, 1), (-0.46, paint, 0):
         for column in range(5):
             material = Material(color, roughness=column / 4, metallic=metallic)
-            place = np.array([0.9 * (column - 2), y, 0])
-            scene.place(grid_mesh(_ball(), material), scale_and_move(0.41, place))
+            place = 0.88 * (column - 2) * ACROSS + np.array([0, y, 0])
+            scene.place(grid_mesh(_ball(), material), scale_and_move(0.38, place))
     return assemble(scene, DRAWS, fit=False)
 
 
@@ -115,7 +116,7 @@ def _tile(side: int = 256) -> Material:
     groove = np.exp(-((star / 0.016) ** 2))[..., None]
     brass = np.clip((0.007 - np.abs(star + 0.1)) * side + 0.5, 0, 1)[..., None]
     brass += np.clip((-0.26 - star) * side, 0, 1)[..., None]
-    glaze = np.where(star[..., None] < 0, (0.06, 0.36, 0.42), (0.86, 0.82, 0.73))
+    glaze = np.where(star[..., None] < 0, (0.03, 0.43, 0.52), (0.94, 0.91, 0.83))
     color = glaze + brass * ((0.97, 0.84, 0.55) - glaze)
     color += groove**2 * ((0.55, 0.52, 0.47) - color)
     packed = _pack(np.dstack([1 - 0.85 * groove, 0.3 + 0.7 * groove + 0.1 * brass, brass]))
