@@ -1,4 +1,4 @@
-"""The labelled pictures of chapters 11, 12 and 15, as RGBA arrays."""
+"""The labelled pictures of chapters 11, 12, 15 and 24, as RGBA arrays."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -158,4 +158,43 @@ def bars(title: str, values: dict[str, float], unit: str) -> np.ndarray:
             (left, y - 26, right, y + 26), min(6, (right - left) // 3), color
         )
         sheet.text(right + 20, y, f"{value:,.{0 if value > 100 else 2}f} {unit}", 28, FAINT)
+    return np.array(sheet.image)
+
+
+_CLASS_COLORS = [*LABEL_COLORS, CHUNK_COLORS[0]]
+
+
+def _paint_scores(scores: np.ndarray, side: int) -> Image.Image:
+    """Give each place its best class's colour, which fades where the runner-up comes close."""
+    planes = (Image.fromarray(plane) for plane in np.moveaxis(scores, 2, 0).astype(np.float32))
+    fine = [np.asarray(plane.resize((side, side), Image.Resampling.BICUBIC)) for plane in planes]
+    best, highest, second = np.zeros((side, side), np.uint8), fine[0], np.float32(-np.inf)
+    for number, plane in enumerate(fine[1:], 1):
+        best[plane > highest] = number % len(_CLASS_COLORS)
+        second, highest = np.maximum(second, np.minimum(plane, highest)), np.maximum(plane, highest)
+    strength = Image.fromarray((220 * np.tanh(3 * (highest - second))).astype(np.uint8))
+    colors = Image.fromarray(np.array(_CLASS_COLORS, np.uint8).take(best, axis=0))
+    return Image.composite(colors, Image.new("RGB", colors.size, PAPER), strength)
+
+
+def regions(maps: dict[str, np.ndarray], points: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Draw the last map large, under the points, and up to three earlier ones beside it.
+
+    A map has a score for each class at each place of a grid; it and the points span -1 to 1.
+    """
+    large, small, pitch = 1020, 296, 362
+    sheet = _Sheet(large + 2 * MARGIN + 36)
+    *earlier, (title, scores) = maps.items()
+    for row, (name, each) in enumerate(earlier[-3:]):
+        sheet.text(MARGIN, 56 + row * pitch, name, 26, FAINT)
+        sheet.image.paste(_paint_scores(each, small), (MARGIN, 84 + row * pitch))
+    left = WIDTH - MARGIN - large
+    sheet.text(left, 54, title, 32)
+    field = _paint_scores(scores, large // 2).resize((large, large), Image.Resampling.BILINEAR)
+    sheet.image.paste(field, (left, 84))
+    margin = large / len(scores) / 2  # the outermost scores lie in the middle of their cells
+    places = (points + 1) * (large / 2 - margin) + margin + (left, 84)
+    for (x, y), number in zip(places, classes % len(_CLASS_COLORS), strict=True):
+        tint = tuple(round(0.6 * each + 102) for each in _CLASS_COLORS[number])
+        sheet.draw.ellipse((x - 7, y - 7, x + 7, y + 7), tint, PAPER, 2)
     return np.array(sheet.image)
