@@ -91,7 +91,7 @@ class Track:
         self.path, self.interpolation = channels[0].path, channels[0].interpolation
         self.indices = np.array([channel.index for channel in channels])
         self.times = np.concatenate([channel.times for channel in channels])
-        self.values = np.concatenate([channel.values for channel in channels])
+        self.values = np.concatenate([channel.values for channel in channels], dtype=float)
         counts = np.array([len(channel.times) for channel in channels])
         self.firsts, self.lasts = counts.cumsum() - counts, counts.cumsum() - 1
         self.delays = np.arange(len(channels)) * (np.ptp(self.times) + 1)

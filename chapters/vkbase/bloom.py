@@ -139,7 +139,7 @@ def find_exposure(sky: skies.Sky, stops: float) -> float:
     return float(2**stops / max(white, 1))
 
 
-BLOOM = 0.06  # the share of all light that strays
+BLOOM = 0.08  # the share of all light that strays
 
 
 def add_bloom(stack: ExitStack, gpu: Gpu, format: int, draw_light: Draw, exposure: float) -> Draw:

@@ -93,7 +93,7 @@ def _bridge() -> tuple[list[Mesh], list[Mesh]]:
             lit.append(_move(post, 1, x, y, z))
             if z > 0:
                 colors = np.asarray(bulb.colors) * BULBS[i % len(BULBS)]
-                glowing.append(_move(replace(bulb, colors=colors), 0.019, x, y + 0.215, z))
+                glowing.append(_move(replace(bulb, colors=colors), 0.022, x, y + 0.215, z))
     return lit, glowing
 
 
@@ -111,10 +111,10 @@ def _lotus(color: np.ndarray) -> list[Mesh]:
             petal = np.dstack([out * cos - width * sin, height, out * sin + width * cos])
             meshes.append(_paint(petal, glow))
     flame = np.array([[0, 0.5], [0.075, 0.62], [0.05, 0.8], [0, 1]])
-    return [*meshes, _paint(lathe(flame, 8), (150, 55, 9))]
+    return [*meshes, _paint(lathe(flame, 8), (260, 80, 12))]
 
 
 def _paper_lantern(light: float) -> Mesh:
     outline = np.array([[0.42, 0], [0.52, 0.3], [0.64, 0.8], [0.66, 1.2], [0.5, 1.5], [0, 1.62]])
     fade = np.array([1, 0.75, 0.3, 0.13, 0.07, 0.05])[:, None, None] ** np.array([1, 1.35, 1.7])
-    return _paint(lathe(outline, 10), light * fade * (9, 3.4, 0.6))
+    return _paint(lathe(outline, 10), light * fade * (20, 6.5, 0.9))
