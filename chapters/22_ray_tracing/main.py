@@ -207,9 +207,8 @@ def describe_instances(parts: list[models.Part], meshes: list[int]) -> np.ndarra
     is_glass = np.array([part.material.transmission > 0.5 for part in parts])
     instances["record_and_flags"][is_glass] = 1
     has_holes = np.array([part.material.cutoff != models.OPAQUE for part in parts])
-    instances["record_and_flags"][has_holes] |= (
-        vk.VK_GEOMETRY_INSTANCE_FORCE_NO_OPAQUE_BIT_KHR << 24
-    )
+    not_opaque = vk.VK_GEOMETRY_INSTANCE_FORCE_NO_OPAQUE_BIT_KHR
+    instances["record_and_flags"][has_holes] |= not_opaque << 24
     return instances
 
 
@@ -246,12 +245,6 @@ WORLD = vk.VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR
 def create_scene_set(
     stack: ExitStack, gpu: Gpu, textures: int
 ) -> tuple[vk.VkDescriptorSetLayout, vk.VkDescriptorSet]:
-    limits = gpu.limits
-    most = min(
-        limits.maxPerStageDescriptorSamplers, limits.maxPerStageDescriptorSampledImages, 1000
-    )
-    if textures > most:
-        raise Failure(f"The model has {textures:,} textures, and the limit is {most:,}.")
     sizes = [vk.VkDescriptorPoolSize(WORLD, 1), vk.VkDescriptorPoolSize(TEXTURE, textures)]
     bindings = [
         vk.VkDescriptorSetLayoutBinding(binding, size.type, size.descriptorCount, STAGES)
@@ -267,6 +260,12 @@ def create_scene_set(
     return set_layout, vk.vkAllocateDescriptorSets(gpu.device, info)[0]
 
 
+def check_textures(gpu: Gpu, count: int) -> None:
+    limits = gpu.limits.maxPerStageDescriptorSamplers, gpu.limits.maxPerStageDescriptorSampledImages
+    if count > (most := min(*limits, 1000)):  # every device allows 1,024 descriptors in a set
+        raise Failure(f"The model has {count:,} textures, and the limit is {most:,}.")
+
+
 def describe_texture(stack: ExitStack, gpu: Gpu, texture: models.Texture) -> Struct:
     view = create_texture(stack, gpu, texture.pixels, see_through=True).view
     return vk.VkDescriptorImageInfo(create_sampler(stack, gpu, texture), view, SAMPLED.layout)
@@ -280,6 +279,7 @@ class Scene:
 
 
 def create_scene(stack: ExitStack, gpu: Gpu, model: models.Model) -> Scene:
+    check_textures(gpu, len(model.textures))
     vertices = upload_aligned(stack, gpu, model.vertices, BUILD_INPUT)
     indices = upload_aligned(stack, gpu, model.indices, BUILD_INPUT)
     meshes = build_meshes(stack, gpu, model.parts, vertices, indices)
@@ -338,9 +338,7 @@ def create_ray_pipeline(stack: ExitStack, gpu: Gpu, layout: vk.VkPipelineLayout)
         layout=layout,
     )
     create = vk.vkGetDeviceProcAddr(gpu.device, "vkCreateRayTracingPipelinesKHR")
-    pipeline = create(gpu.device, deferredOperation=None, pipelineCache=None, pCreateInfos=[info])[
-        0
-    ]
+    [pipeline] = create(gpu.device, deferredOperation=None, pipelineCache=None, pCreateInfos=[info])
     stack.callback(vk.vkDestroyPipeline, gpu.device, pipeline, None)
     return pipeline
 
@@ -384,7 +382,7 @@ def create_film(stack: ExitStack, gpu: Gpu, size: Size, orbit: Orbit, memory: in
 
 
 def describe_lens(film: Film) -> np.ndarray:
-    """Return the arrows from the picture's middle to its right and bottom edges, and to it."""
+    """Return the arrows from the picture's middle to its right and bottom, and from the eye."""
     right, up, back = look_from(film.orbit.find_eye())[:3, :3]
     x, y, _, _ = perspective(film.size).diagonal()
     return np.array([right / x, up / y, -back])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from vksteps.assets.models.assembly import assemble
-from vksteps.assets.models.model import Material, Mesh, Model, Scene, scale_and_move
+from vksteps.assets.models.model import Material, Mesh, Model, Scene, Texture, scale_and_move
 from vksteps.assets.scenery.surfaces import grid_mesh, lathe
 from vksteps.assets.scenery.tea_set import shape_tea_set
 
@@ -19,7 +19,7 @@ BALLS = [  # the colour of each kind, and the x, z and radius of each ball
 
 
 def lay_table() -> Model:
-    """The tea set, with no painted shadows, on polished wood, and with balls of solid glass."""
+    """The tea set, with no painted shadows, on polished wood and lace, with balls of glass."""
     scene = shape_tea_set(False, dict.fromkeys(GILDED, GOLD))
     table = scene.placements[-1]
     table.mesh = _floor(replace(table.mesh.material, color=(0.6, 0.55, 0.55, 1), roughness=0.16))
@@ -30,6 +30,7 @@ def lay_table() -> Model:
         mesh.normals = mesh.positions
         for x, z, radius in places:
             scene.place(mesh, scale_and_move(radius, np.array([x, TABLE + radius, z])))
+    scene.place(_lace(), scale_and_move(0.78, np.array([-0.06, TABLE + 0.002, -0.24])))
     return assemble(scene, ["transmission"], fit=False)
 
 
@@ -50,6 +51,20 @@ def add_floor(model: Model) -> Model:
         [*model.parts, part],
         list(dict.fromkeys(model.textures + floor.textures)),
     )
+
+
+def _lace() -> Mesh:
+    """A square of side 2, whose texture's alpha cuts a round paper mat out of it."""
+    x, z = np.meshgrid(*2 * [np.linspace(-1, 1, 256, dtype=np.float32)])
+    radius, angle = np.hypot(x, z), np.arctan2(x, z)
+    is_paper = radius < 0.9 + 0.09 * abs(np.cos(12 * angle))
+    for ring, count, size in (0.89, 24, 0.05), (0.78, 48, 0.028), (0.66, 24, 0.052):
+        along = (angle * count / (2 * np.pi) + 0.5) % 1 - 0.5
+        is_paper &= np.hypot(radius - ring, along * 2 * np.pi * ring / count) > size
+    pixels = np.full((256, 256, 4), (225, 215, 195, 255), np.uint8)
+    pixels[..., 3] *= is_paper
+    corners = np.array([[[-1, 0, 1], [1, 0, 1]], [[-1, 0, -1], [1, 0, -1]]], float)
+    return grid_mesh(corners, Material(texture=Texture(pixels), roughness=0.9, cutoff=0.5))
 
 
 def _floor(material: Material) -> Mesh:
