@@ -44,7 +44,7 @@ def test_the_hits_are_numpys_and_the_furnace_is_white(run_chapter, model):
 @pytest.mark.parametrize(
     ("edit", "words"),
     [
-        (("[part.matrix[:3] for", "[part.matrix[:3] * 1.01 for"), "the GPU and NumPy disagree"),
+        (("[part.matrix[:3] for", "[part.matrix[:3] * 1.01 for"), "GPU and NumPy disagree"),
         (("shaders/paint.rchit", " * (1.0 - shine)", ""), "on average, and not 1"),
     ],
     ids=["a matrix is a little off", "the glaze adds light"],

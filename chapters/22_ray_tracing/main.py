@@ -21,14 +21,14 @@ from vkbase.device import (
     find_queue_families,
     list_extensions,
 )
-from vkbase.images import Image, Size
+from vkbase.images import Image, Size, create_image, write_image
 from vkbase.instance import create_instance
 from vkbase.offscreen import Draw, check_size, draw_offscreen
 from vkbase.parts import create_sampler
 from vkbase.pipelines import create_pipeline_layout, create_shader_stage
 from vkbase.staging import write_buffer
 from vkbase.swapchain import choose_format
-from vkbase.textures import SAMPLED, TEXTURE, create_texture
+from vkbase.textures import SAMPLED, TEXTURE
 from vkbase.tone import create_tone_pipeline
 from vkbase.window import create_surface, create_window, run_window
 from vksteps import support
@@ -267,8 +267,12 @@ def check_textures(gpu: Gpu, count: int) -> None:
 
 
 def describe_texture(stack: ExitStack, gpu: Gpu, texture: models.Texture) -> Struct:
-    view = create_texture(stack, gpu, texture.pixels, see_through=True).view
-    return vk.VkDescriptorImageInfo(create_sampler(stack, gpu, texture), view, SAMPLED.layout)
+    pixels = support.prepare_levels(texture.pixels, see_through=True)[0]
+    size = pixels.shape[1], pixels.shape[0]
+    usage = vk.VK_IMAGE_USAGE_SAMPLED_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT
+    image = create_image(stack, gpu, size, vk.VK_FORMAT_R8G8B8A8_SRGB, usage)
+    write_image(gpu, image, pixels, replace(SAMPLED, stage=TRACE.stage))
+    return vk.VkDescriptorImageInfo(create_sampler(stack, gpu, texture), image.view, SAMPLED.layout)
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from vksteps.tutor.goal import Seen, Trial, goal_of
 
-ARGS = ["--output", "result.png", "--size", "256x192", "--frames", "1", "--samples", "1"]
+ARGS = ["--output", "result.png", "--size", "224x168", "--frames", "1", "--samples", "1"]
 TRIALS = [Trial("--output result.png --size 64x48 --frames 1 --samples 1")]
 
 

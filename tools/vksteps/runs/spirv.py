@@ -5,8 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from enum import IntEnum
 
-HEADER = 5  # words; the fourth is one more than the largest id
-Instruction = list[int]  # the opcode, and then its operands
+from vksteps.runtime.guards import Instruction, read_instructions
 
 
 class Op(IntEnum):
@@ -67,24 +66,6 @@ class Touch:
     writes: bool = False
     is_atomic: bool = True  # every access is
     is_steered: bool = False  # push constants have a say in which part
-
-
-def read_instructions(code: bytes) -> list[Instruction]:
-    words, at, instructions = array("I", code), HEADER, []
-    while at < len(words):
-        length = max(words[at] >> 16, 1)
-        instructions.append([words[at] & 0xFFFF, *words[at + 1 : at + length]])
-        at += length
-    return instructions
-
-
-def write_instructions(code: bytes, instructions: list[Instruction], bound: int) -> bytes:
-    """A module with the header of `code`, whose ids are all below `bound`."""
-    words = array("I", code[: 4 * HEADER])
-    words[3] = bound
-    for opcode, *operands in instructions:
-        words.extend([(len(operands) + 1) << 16 | opcode, *operands])
-    return words.tobytes()
 
 
 @dataclass

@@ -8,13 +8,8 @@ from itertools import count
 
 from vksteps.binding.library import ffi
 from vksteps.runs.simulated.driver import C, Driver, copy
-from vksteps.runs.spirv import (
-    STORAGE_BUFFER,
-    Instruction,
-    Op,
-    read_instructions,
-    write_instructions,
-)
+from vksteps.runs.spirv import STORAGE_BUFFER, Op
+from vksteps.runtime.guards import Instruction, read_instructions, write_instructions
 
 INT64 = 11
 
