@@ -37,6 +37,8 @@ class Op(IntEnum):
     U_LESS_THAN = 176
     RETURN_VALUE = 254
     TRACE_RAY = 4445
+    MATRIX_LOAD = 4457
+    MATRIX_STORE = 4458
     RAY_QUERY_INITIALIZE = 4473
 
 
@@ -157,6 +159,10 @@ class _Flow:
             self._touch(words[0], writes=True)
         elif opcode == Op.STORE:
             sources[self.pointers.get(words[0], (0, words[0]))[1]] |= sources[words[1]]
+        elif opcode == Op.MATRIX_LOAD and self._is_in_buffer(words[2]):
+            self._touch(words[2], reads=True)
+        elif opcode == Op.MATRIX_STORE and self._is_in_buffer(words[0]):
+            self._touch(words[0], writes=True)
         elif opcode in _IMAGE_READS:
             self._touch(words[2], reads=True)
         elif opcode in (Op.TRACE_RAY, Op.RAY_QUERY_INITIALIZE):
