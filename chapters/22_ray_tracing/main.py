@@ -577,7 +577,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, exit_on_error=False)
     parser.add_argument("--device", default="", help="a device's index, or part of its name")
     parser.add_argument("--output", type=support.output_file, help="the PNG to write")
-    parser.add_argument("--size", type=support.size, default=(640, 480), help="such as 800x600")
+    parser.add_argument("--size", type=support.size, help="such as 800x600")
     parser.add_argument("--frames", type=support.positive, help="stop after this many frames")
     parser.add_argument("--samples", type=support.positive, help="for each pixel, in each frame")
     parser.add_argument("--view", type=int, nargs=2, default=(15, 19), help="yaw and pitch")
@@ -593,7 +593,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main(stack: ExitStack) -> None:
     args = parse_arguments()
-    window = None if args.output else create_window(stack, args.size)
+    window = None if args.output else create_window(stack, args.size or (640, 480))
     instance = create_instance(stack, glfw.get_required_instance_extensions() if window else [])
     surface = create_surface(stack, instance, window) if window else None
     work = vk.VK_QUEUE_GRAPHICS_BIT | vk.VK_QUEUE_COMPUTE_BIT
@@ -605,6 +605,10 @@ def main(stack: ExitStack) -> None:
     family = find_queue_families(physical, work, surface)[0]
     extensions = [*EXTENSIONS, "VK_KHR_swapchain"] if window else EXTENSIONS
     gpu = create_device(stack, physical, family, extensions, chain_features(FEATURES))
+    if not args.size:
+        args.size = (320, 240) if find_kind(gpu) == vk.VK_PHYSICAL_DEVICE_TYPE_CPU else (640, 480)
+        if window:
+            glfw.set_window_size(window, *args.size)
     check_size(gpu, args.size)
     format = choose_format(gpu, surface) if surface else vk.VK_FORMAT_R8G8B8A8_SRGB
     orbit = Orbit()
