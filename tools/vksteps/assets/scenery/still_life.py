@@ -119,7 +119,7 @@ def _tile(side: int = 256) -> Material:
     glaze = np.where(star[..., None] < 0, (0.03, 0.43, 0.52), (0.94, 0.91, 0.83))
     color = glaze + brass * ((0.97, 0.84, 0.55) - glaze)
     color += groove**2 * ((0.55, 0.52, 0.47) - color)
-    packed = _pack(np.dstack([1 - 0.85 * groove, 0.3 + 0.7 * groove + 0.1 * brass, brass]))
+    packed = _pack(np.dstack([1 - 0.85 * groove**0.4, 0.3 + 0.7 * groove + 0.1 * brass, brass]))
     return Material(
         texture=_pack(color, srgb=True),
         roughness=1,
