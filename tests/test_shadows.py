@@ -53,18 +53,19 @@ def cast(model, origins, direction, hits):
         a, ab, ac = points[:, 0], points[:, 1] - points[:, 0], points[:, 2] - points[:, 0]
         centre, normal = a.mean(axis=0), np.cross(ab, ac)
         miss = np.linalg.norm(np.cross(centre - origins, direction), axis=1)
-        for ray in np.flatnonzero(miss <= np.linalg.norm(points - centre, axis=2).max()):
-            offset, facing = origins[ray] - a, -normal @ direction[ray] + 1e-30
-            across = np.cross(offset, direction[ray])
-            u, v = (across * ac).sum(axis=1) / facing, -(across * ab).sum(axis=1) / facing
-            far = (offset * normal).sum(axis=1) / facing
-            for i in np.flatnonzero((u >= 0) & (v >= 0) & (u + v <= 1) & (far > 1e-3)):
-                texels = part.material.texture.pixels
-                uv = np.array([1 - u[i] - v[i], u[i], v[i]]) @ corners["uv"][i] % 1
-                row, column = (uv[::-1] * 0.9999 * texels.shape[:2]).astype(int)
-                alpha = texels[row, column, 3] / 255 * part.material.color[3]
-                if hits(part.material, alpha, (facing[i] > 0) != part.mirrored):
-                    nearest[ray] = min(nearest[ray], far[i])
+        rays = np.flatnonzero(miss <= np.linalg.norm(points - centre, axis=2).max())
+        start, way = origins[rays], direction[rays]
+        facing, moment = 1e-30 - way @ normal.T, np.cross(start, way)  # a row for each ray
+        u = (moment @ ac.T - way @ np.cross(ac, a).T) / facing
+        v = (way @ np.cross(ab, a).T - moment @ ab.T) / facing
+        far = (start @ normal.T - (a * normal).sum(axis=1)) / facing
+        for r, i in np.argwhere((u >= 0) & (v >= 0) & (u + v <= 1) & (far > 1e-3)):
+            texels = part.material.texture.pixels
+            uv = np.array([1 - u[r, i] - v[r, i], u[r, i], v[r, i]]) @ corners["uv"][i] % 1
+            row, column = (uv[::-1] * 0.9999 * texels.shape[:2]).astype(int)
+            alpha = texels[row, column, 3] / 255 * part.material.color[3]
+            if hits(part.material, alpha, (facing[r, i] > 0) != part.mirrored):
+                nearest[rays[r]] = min(nearest[rays[r]], far[r, i])
     return nearest
 
 
