@@ -54,7 +54,7 @@ class Reader:
         self.run(*pip, "install", "--no-deps", "--no-index", "--no-compile", wheel)
 
     def run(self, *command, status=0, **variables):
-        environ = os.environ | self.variables | variables
+        environ = os.environ | {"PYTHONPATH": ""} | self.variables | variables  # not this checkout
         done = subprocess.run(command, cwd=self.home, env=environ, capture_output=True, text=True)
         assert done.returncode == status, done.stdout + done.stderr
         return done

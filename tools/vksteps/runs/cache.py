@@ -16,7 +16,7 @@ import time
 from vksteps.book import Program
 from vksteps.paths import CACHE, find_program
 from vksteps.runs import drivers, trace
-from vksteps.runs.script import POISONED_HEAP, Probe, Run, run_program
+from vksteps.runs.script import Probe, Run, run_program
 from vksteps.runtime.cached import digest, digest_file, load, save
 
 MOST_CACHED = 1500
@@ -34,7 +34,7 @@ def run_all(
 
     `progress` hears how many of the programs that do need running are done, and their number.
     """
-    env: dict[str, str | None] = {**POISONED_HEAP}
+    env: dict[str, str | None] = {}
     if pinned := drivers.bundled_driver():
         env |= {**pinned, "DISPLAY": None}  # it needs none, so every desktop builds the same book
     return run_cached(programs, cache or CACHE / "runs", env, progress=progress)

@@ -4,8 +4,10 @@ Importing NumPy and the binding takes longer than most runs do. So on Linux one 
 them, and each run is a fork of that.
 """
 
+import atexit
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+import ctypes
 from functools import lru_cache
 import gc
 from importlib import import_module
@@ -29,10 +31,16 @@ _READ_LATER = ("VK_", "VKSTEPS_SEND", "VKSTEPS_WITHHELD", "VKSTEPS_INPUT", "SIMU
 _IMPORTED = (
     "numpy",
     "PIL.PngImagePlugin",
+    "PIL.JpegImagePlugin",
+    "PIL.GifImagePlugin",
+    "cffi.cparser",
+    "pyglm.glm",
+    "numpy.random",
     "vksteps.support",
     f"{trace.__name__}.snapshots",
     "vksteps.runs.simulated.loader",
 )
+_LOADED = ("libvulkan_lvp.so", "libVkLayer_khronos_validation.so")  # if they are bundled
 _LONGEST_REQUEST = 1 << 20
 _lock = threading.Lock()
 
@@ -98,9 +106,20 @@ def _find_parent(env: tuple[tuple[str, str], ...]) -> socket.socket:
 
 
 def _serve() -> None:
+    is_done = False
+
+    @atexit.register  # first, so it runs last
+    def leave() -> None:
+        if is_done:  # taking Python's modules apart would cost a tenth of the run
+            gc.collect()  # which closes the script's files
+            ctypes.CDLL(None).exit(0)
+
     for name in _IMPORTED:
         with suppress(Exception, SystemExit):  # the run will say what is wrong
             import_module(name)
+    for name in _LOADED:
+        with suppress(OSError):
+            ctypes.CDLL(os.path.join(sys.prefix, "lib", name))
     gc.freeze()  # or each run would copy these objects, just to look for garbage among them
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leave no zombies
@@ -131,3 +150,4 @@ def _serve() -> None:
     os.chdir(folder)
     os.environ.update(env)
     runpy.run_module(trace.__name__, run_name="__main__")
+    is_done = True

@@ -28,14 +28,18 @@ DISTURBED_FRAMES = 14  # enough for all that the simulated user does
 TIMEOUT = 300
 MOST_OUTPUT = 1 << 20
 # Freed memory is overwritten, so that a dangling pointer fails every time and not by chance.
-# Huge pages make that cheaper.
 POISONED_HEAP = {
     "PYTHONMALLOC": "debug",
     "MALLOC_PERTURB_": "165",
     "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.hugetlb=1",
 }
 # With no bytecode kept, each of hundreds of runs would compile the same modules again.
-_EVERY_RUN = {"PYTHONUTF8": "1", "COLUMNS": "100", "PYTHONDONTWRITEBYTECODE": None}
+_EVERY_RUN = {
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # fewer page faults
+    "PYTHONUTF8": "1",
+    "COLUMNS": "100",
+    "PYTHONDONTWRITEBYTECODE": None,
+}
 
 
 @dataclass(frozen=True)
