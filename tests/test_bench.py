@@ -65,8 +65,9 @@ def test_a_run_saves_its_numbers_and_figures(tmp_path):
         ("trips", "import bench.trips as m; m.SCALE = m.SCALE.replace('2.0', '3.0')"),
         ("sums", "import bench.sums as m; m.WIDE = m.WIDE.replace('k < 16', 'k < 15')"),
         ("frames", "import bench.city_wgpu as m; m.BINDINGS = m.BINDINGS.replace('COUNT', '300')"),
+        ("products", "import bench.products as m; m.ADD_UP = m.ADD_UP.replace('+=', '=')"),
     ],
-    ids=["trips", "sums", "frames"],
+    ids=["trips", "sums", "frames", "products"],
 )
 def test_a_wrong_result_is_not_timed(tmp_path, job, change):
     run = run_bench(tmp_path, job, change)

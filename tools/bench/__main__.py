@@ -10,10 +10,11 @@ import sys
 from vksteps import support
 from vksteps.paths import ROOT
 
-from bench import figures, frames, report, starts, sums, trips
+from bench import figures, frames, products, report, starts, sums, trips
 from bench.rig import MIB, create_parser, open_rig
 
 JOBS = {"starts": starts.run, "trips": trips.run, "sums": sums.run, "frames": frames.run}
+JOBS["products"] = products.run
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 from xml.sax.saxutils import escape
 
-from bench.report import HEADLINES, OURS, THREADED, show_size, show_time
+from bench.report import HEADLINES, OURS, THREADED, Times, show_size, show_time
 
 LINES = {  # a colour for each library, and a dash for each way to use it
     OURS: ("#c62828", "-"),
@@ -44,14 +44,14 @@ def plot_sweep(trips: dict[str, dict[str, float]], device: str, path: Path) -> N
     figure.savefig(path, dpi=130)
 
 
-def draw_rates(title: str, size: int, times: dict[str, float], path: Path) -> None:
+def draw_rates(title: str, size: float, times: Times, path: Path, unit: str = "GB/s") -> None:
     """Write an SVG in the site's classes, with a bar for each contender's speed."""
     least, height = min(times.values()), 40 + 28 * len(times)
     parts = [f'<text class="title" x="4" y="18">{escape(title)}</text>']
     for row, (name, time) in enumerate(times.items()):
         y, width = 34 + 28 * row, max(2, round(390 * least / time))
         rate = size / time / 1e9
-        label = f"{rate:,.{0 if rate > 100 else 1}f} GB/s, {show_time(time)}"
+        label = f"{rate:,.{0 if rate > 100 else 1}f} {unit}, {show_time(time)}"
         tint = "amber" if "torch" in name.lower() else "green" if "wgpu" in name else "blue"
         parts += [
             f'<text class="small end" x="150" y="{y + 15}">{escape(name)}</text>'
@@ -67,6 +67,12 @@ def draw_bar_charts(results: dict[str, Any], folder: Path) -> None:
     if sums := results.get("sums"):
         title = f"Summing {show_size(sums['bytes'])} on {device}"
         draw_rates(title, sums["bytes"], sums["kernels"], folder / "kernels.svg")
+    if products := results.get("products"):
+        shape, types = next(iter(products.items()))  # the square one
+        for dtype, timed in types.items():
+            times = {name: t for name, t in timed.items() if name != OURS and "thin" not in name}
+            size, title = 2 * int(shape.split("x")[0]) ** 3 / 1e3, f"{shape} in {dtype} on {device}"
+            draw_rates(title, size, times, folder / f"{dtype}.svg", "TFLOP/s")
     if trips := results.get("trips"):
         size = min(max(map(int, trips)), HEADLINES[-1])
         times = {name: trips[str(size)][name] for name in LINES if name in trips[str(size)]}

@@ -69,6 +69,7 @@ def list_leads(results: dict[str, Any]) -> list[list[str]]:
         rows.append(compare(f"{job}, call to float", sums["calls"]))
         if "torch.sum" in sums["kernels"]:
             rows.append(compare(f"{job}, on the GPU", sums["kernels"], sums["best"]))
+    rows += [compare(f"product, {job}", times) for job, times in list_products(results).items()]
     return rows + [compare(f"frame, {job}", times) for job, times in list_frames(results).items()]
 
 
@@ -77,6 +78,14 @@ def list_frames(results: dict[str, Any]) -> dict[str, Times]:
         f"{int(count):,} objects, {what}": times
         for count, timings in results.get("frames", {}).items()
         for what, times in timings.items()
+    }
+
+
+def list_products(results: dict[str, Any]) -> dict[str, Times]:
+    return {
+        f"{shape}, {dtype}": {name: t for name, t in times.items() if name in (OURS, *RIVALS)}
+        for shape, types in results.get("products", {}).items()
+        for dtype, times in types.items()
     }
 
 
@@ -94,6 +103,8 @@ def describe(results: dict[str, Any]) -> str:
     if starts := results.get("starts"):
         parts.append(time_table("from start to", starts["processes"]))
         parts.append(time_table("pipelines", {"all sums": starts["pipelines"]}))
+    if products := list_products(results):
+        parts.append(time_table("product", products))
     if frames := list_frames(results):
         parts.append(time_table("frame", frames))
     return "\n\n".join([*parts, table(["their time ÷ ours", *RIVALS], list_leads(results))]) + "\n"

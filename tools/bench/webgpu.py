@@ -10,7 +10,7 @@ def open_wgpu(name: str) -> Any:
     adapters = [each for each in wgpu.gpu.enumerate_adapters_sync() if each.info["device"] == name]
     if not adapters:
         sys.exit(f"wgpu-py does not offer {name}, so there is nothing to compare with.")
-    features = {"indirect-first-instance"} & adapters[0].features
+    features = {"indirect-first-instance", "shader-f16"} & adapters[0].features
     return adapters[0].request_device_sync(required_features=list(features))
 
 

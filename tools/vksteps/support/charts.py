@@ -1,5 +1,5 @@
-"""The labelled pictures of chapters 11, 12 and 15."""
+"""The labelled pictures of chapters 11, 12, 15 and 24."""
 
-from vksteps.assets.charts import Lane, Survey, bars, blocks, timeline
+from vksteps.assets.charts import Lane, Survey, bars, blocks, regions, timeline
 
-__all__ = ["Lane", "Survey", "bars", "blocks", "timeline"]
+__all__ = ["Lane", "Survey", "bars", "blocks", "regions", "timeline"]
