@@ -6,7 +6,6 @@ import itertools
 from typing import Any
 
 import numpy as np
-import vulkan as vk
 
 from bench.report import OURS
 from bench.rig import GIB, Rig, chapter, require, typical, wall
@@ -14,7 +13,7 @@ from bench.webgpu import bind, create_kernel, dispatch
 
 SECONDS = 0.15  # of warming up, for each contender
 PART = 256  # terms in each part of a split product
-# The tile's rows, depth and columns; the patch's rows and columns; whether the last turn skips its
+# The tile's rows, depth and columns; the piece's rows and columns; whether the last turn skips its
 # fetch. The best one counts.
 Tuning = tuple[int, int, int, int, int, bool]
 TUNINGS = [(128, 16, 128, 8, 8, True), (128, 8, 128, 16, 8, False), (16, 16, 64, 4, 4, True)]
@@ -32,14 +31,14 @@ fn main(@builtin(global_invocation_id) me: vec3u) {
 
 
 def write_wgsl(tuning: Tuning, a: np.ndarray, b: np.ndarray, parts: int) -> str:
-    """patches.comp, with the shape built in, and unrolled here as WGSL has no way to ask for it."""
-    rows, depth, columns, patch_rows, patch_columns, skips = tuning
-    down, across = rows // patch_rows, columns // patch_columns
+    """registers.comp, with the shape built in, and unrolled here as WGSL cannot ask for that."""
+    rows, depth, columns, piece_rows, piece_columns, skips = tuning
+    down, across = rows // piece_rows, columns // piece_columns
     size, a_wide, b_wide = down * across, depth // 4, columns // 4
     a_pitch, pitch, share = len(b) // 4, b.shape[1] // 4, len(b) // parts
     kind, tiles = f"f{8 * a.itemsize}", len(a) // rows * (pitch // b_wide)
     a_rows, b_rows = range(0, rows, size // a_wide), range(0, depth, size // b_wide)
-    sums = list(itertools.product(range(patch_rows), range(patch_columns // 4)))
+    sums = list(itertools.product(range(piece_rows), range(piece_columns // 4)))
     fetch = [f"a{r} = a[ia + {r * a_pitch}];" for r in a_rows]
     fetch += [f"b{r} = b[ib + {r * pitch}];" for r in b_rows]
     stash = [f"b_tile[by + {r}][bx] = vec4f(b{r});" for r in b_rows]
@@ -47,7 +46,7 @@ def write_wgsl(tuning: Tuning, a: np.ndarray, b: np.ndarray, parts: int) -> str:
         stash += [f"a_tile[4 * ax + {j}][ay / 4 + {r // 4}][ay % 4] = f32(a{r}[{j}]);"]
     multiply = []
     for d in range(depth):
-        multiply += [f"let p{d}_{i} = a_tile[{d}][y + {i * down}];" for i in range(patch_rows // 4)]
+        multiply += [f"let p{d}_{i} = a_tile[{d}][y + {i * down}];" for i in range(piece_rows // 4)]
         multiply += [f"let q{d}_{j} = b_tile[{d}][x + {j * across}];" for i, j in sums if not i]
         multiply += [f"s{i}_{j} += p{d}_{i // 4}[{i % 4}] * q{d}_{j};" for i, j in sums]
     store = [
@@ -156,14 +155,13 @@ def list_shapes(side: int) -> list[tuple[int, int, int]]:
 def run(rig: Rig) -> dict[str, Any]:
     """Return each contender's seconds, by shape and type: from submit to done, for one of many."""
     matrices, results = chapter(24), dict[str, Any]()
-    kind = vk.vkGetPhysicalDeviceProperties(rig.gpu.physical).deviceType
-    on_cpu = kind == vk.VK_PHYSICAL_DEVICE_TYPE_CPU
+    on_cpu = matrices.is_cpu(rig.gpu)
     side, repeats = (96, 1) if on_cpu else (4096 if rig.largest == GIB else 1024, 20)
     with ExitStack() as stack:
         gpu, block = matrices.open_gpu(stack, rig.wanted)
         for shape in list_shapes(side):
             problem, plans = matrices.create_problem(shape), []
-            for plan in matrices.plan_products(gpu, block, shape, on_cpu):
+            for plan in matrices.plan_products(gpu, on_cpu, block, shape):
                 if shape == (side, side, side) or plan.shader not in ("naive", "shared"):
                     plans.append(plan)
             for dtype in dict.fromkeys(plan.dtype for plan in plans):

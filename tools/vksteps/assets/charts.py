@@ -197,4 +197,4 @@ def regions(maps: dict[str, np.ndarray], points: np.ndarray, classes: np.ndarray
     for (x, y), number in zip(places, classes % len(_CLASS_COLORS), strict=True):
         tint = tuple(round(0.6 * each + 102) for each in _CLASS_COLORS[number])
         sheet.draw.ellipse((x - 7, y - 7, x + 7, y + 7), tint, PAPER, 2)
-    return np.array(sheet.image)
+    return np.array(sheet.image)[:, 0 if earlier else left - MARGIN :].copy()
