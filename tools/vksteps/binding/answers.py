@@ -1,5 +1,6 @@
 """Copy what Vulkan answers into Python values, which live for as long as they are used."""
 
+from functools import cache
 from typing import Any
 
 from vksteps.binding.library import ffi
@@ -25,13 +26,18 @@ class Answer(dict[str, Any]):
         return pformat(self, width=100, compact=True, sort_dicts=False)
 
 
+@cache
+def _field_names(ctype: Any) -> list[str]:
+    return [name for name, _ in ctype.fields]
+
+
 def to_python(value: Any) -> Any:
     """Copy a result out of C memory: structs become Answers, arrays lists, char arrays text."""
     if not isinstance(value, ffi.CData):
         return value
     ctype = ffi.typeof(value)
     if ctype.kind in ("struct", "union"):
-        return Answer({name: to_python(getattr(value, name)) for name, _ in ctype.fields})
+        return Answer({name: to_python(getattr(value, name)) for name in _field_names(ctype)})
     if ctype.kind != "array":
         return value
     if ctype.item.cname == "char":

@@ -21,12 +21,14 @@ def array_of(item: Any) -> Any:
     return _typeof("char[]" if item.kind == "void" else ffi.getctype(item, "[]"))
 
 
+@cache
 def spec_name(ctype: Any) -> str:
     """The specification's name for a C type: VkBuffer for `struct VkBuffer_T *`."""
     name = ctype.cname.replace("_T *", "")
     return name.removeprefix("struct ").removeprefix("union ").removeprefix("enum ")
 
 
+@cache
 def is_handle(ctype: Any) -> bool:
     return ctype.kind == "pointer" and ctype.item.cname.endswith("_T")
 

@@ -29,6 +29,7 @@ class Recorder:
         self._calls = (folder / CALLS).open("ab", buffering=0)
         self._events = (folder / EVENTS).open("ab", buffering=0)
         self._lock = threading.RLock()
+        self._sorted = cache(self._sort_file)
         self.count = 0
         self._threads: dict[int, int] = {}
         self.callback: Function | None = None  # the script's own, for validation messages
@@ -58,26 +59,33 @@ class Recorder:
 
     def places(self, frames: Iterable[tuple[FrameType, int]]) -> Places:
         """Those of these frames and lines that are in the script's folder."""
-        files = ((frame.f_code.co_filename, line) for frame, line in frames)
-        return tuple(
-            (file.removeprefix(self._home).replace(os.sep, "/"), line)
-            for file, line in files
-            if file.startswith(self._home)
-        )
+        named = ((self._sorted(frame.f_code.co_filename)[2], line) for frame, line in frames)
+        return tuple((name, line) for name, line in named if name)
 
     def here(self, innermost: FrameType | None = None) -> Places:
         return self.places((each, each.f_lineno) for each in outward(innermost or sys._getframe()))
 
-    def _describe_caller(self) -> tuple[tuple[int, ...], str]:
-        """The script's lines that are running, innermost first, and the innermost function."""
-        lines, function = [], ""
-        for frame in outward(sys._getframe(2)):
-            file = frame.f_code.co_filename
-            if file == self.script:
+    def _describe_caller(self) -> tuple[tuple[int, ...], str, Places]:
+        """The script's running lines, innermost first; the innermost function; and `here`."""
+        lines, function, places = [], "", []
+        frame: FrameType | None = sys._getframe(2)
+        while frame:  # once for every call, so it is written to be quick
+            code = frame.f_code
+            is_script, is_library, name = self._sorted(code.co_filename)
+            if is_script:
                 lines.append(frame.f_lineno)
-            if not function and (file == self.script or _in_library(file)):
-                function = frame.f_code.co_qualname.partition(".<locals>.<")[0]
-        return tuple(lines), function
+            if name:
+                places.append((name, frame.f_lineno))
+            if not function and (is_script or is_library):
+                function = code.co_qualname.partition(".<locals>.<")[0]
+            frame = frame.f_back
+        return tuple(lines), function, tuple(places)
+
+    def _sort_file(self, file: str) -> tuple[bool, bool, str]:
+        """Whether it is the script, or of vkbase, and its name if it is in the script's folder."""
+        name = file.removeprefix(self._home).replace(os.sep, "/")
+        is_library = os.path.basename(os.path.dirname(file)) == "vkbase"
+        return file == self.script, is_library, name if file.startswith(self._home) else ""
 
     def wrap(self, name: str, function: Function) -> Function:
         makes = name.startswith(_MAKERS)
@@ -93,7 +101,8 @@ class Recorder:
                     names = (key for key in os.environ if key.startswith(_SETTINGS))
                     copied[LAYER_SETTINGS] = {key: os.environ[key] for key in names}
                 thread = self._threads.setdefault(threading.get_ident(), len(self._threads))
-                record = (name, copied, *self._describe_caller(), thread, self.here())
+                lines, caller, places = self._describe_caller()
+                record = (name, copied, lines, caller, thread, places)
                 self._calls.write(pickle.dumps(record))
                 index = self.count
                 self.count += 1
@@ -141,8 +150,3 @@ def send_message(callback: Function, text: str) -> None:
     """Call a debug callback as the validation layer does."""
     data = vk.VkDebugUtilsMessengerCallbackDataEXT(pMessageIdName="vksteps", pMessage=text)
     callback(_WARNING, _VALIDATION, vk.ffi.addressof(data), vk.ffi.NULL)
-
-
-@cache
-def _in_library(file: str) -> bool:
-    return os.path.basename(os.path.dirname(file)) == "vkbase"

@@ -12,6 +12,7 @@ from vksteps.binding.printing import contents, follow
 from vksteps.binding.signatures import signature
 
 LARGEST_DATA = 65536  # all that vkCmdUpdateBuffer may take
+_PLAIN = {type(None), int, float, str}  # tested in place too, since most values are
 
 _names: dict[tuple[str, int], str] = {}
 _latest_names: dict[int, str] = {}  # by address alone
@@ -75,16 +76,16 @@ def result(value: Any, fresh: bool) -> tuple[list[str], Any]:
 
 
 def plain(value: Any) -> Any:
-    if value is None or type(value) in (int, float, str):
+    if type(value) in _PLAIN:
         return value
     if isinstance(value, ffi.CData):
         return _from_c(value)
     if isinstance(value, ffi.buffer):
         return data(value)
-    if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
+    if isinstance(value, (list, tuple, range)):
+        return [item if type(item) in _PLAIN else plain(item) for item in value]
     if isinstance(value, dict):
-        return {name: plain(field) for name, field in value.items()}
+        return {name: each if type(each) in _PLAIN else plain(each) for name, each in value.items()}
     if isinstance(value, int):
         return int(value)
     return value.tolist() if hasattr(value, "tolist") else None
