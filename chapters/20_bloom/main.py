@@ -17,13 +17,7 @@ from vkbase.attachments import (
 )
 from vkbase.barriers import COLOR_WRITE, Use
 from vkbase.camera import Orbit, follow_mouse
-from vkbase.descriptors import (
-    GRAPHICS,
-    bind_set,
-    create_set,
-    create_set_layout,
-    write_set,
-)
+from vkbase.descriptors import GRAPHICS, bind_set, create_set, create_set_layout, write_set
 from vkbase.device import Gpu, choose_device, create_device, find_flaw, find_queue_families
 from vkbase.images import COLOR, Image, Size, create_image, create_view, image_barrier
 from vkbase.instance import create_instance
@@ -49,12 +43,7 @@ from vkbase.shadows import (
 )
 from vkbase.sky import LIGHT_FORMAT, create_sky_set
 from vkbase.swapchain import SRGB_FORMATS, choose_format
-from vkbase.textures import (
-    SAMPLED,
-    TEXTURE,
-    create_texture_set,
-    mip_levels,
-)
+from vkbase.textures import SAMPLED, TEXTURE, create_texture_set, mip_levels
 from vkbase.vertices import upload
 from vkbase.window import FRAMES_IN_FLIGHT, create_surface, create_window, run_window
 from vksteps import support

@@ -8,22 +8,11 @@ import math
 
 import glfw
 import numpy as np
-from vkbase.attachments import (
-    DEPTH,
-    begin_rendering,
-    choose_depth_format,
-    create_attachment,
-)
+from vkbase.attachments import DEPTH, begin_rendering, choose_depth_format, create_attachment
 from vkbase.barriers import Use
 from vkbase.bloom import add_bloom, find_exposure
 from vkbase.camera import Orbit, follow_mouse
-from vkbase.descriptors import (
-    GRAPHICS,
-    bind_set,
-    create_set,
-    create_set_layout,
-    write_set,
-)
+from vkbase.descriptors import GRAPHICS, bind_set, create_set, create_set_layout, write_set
 from vkbase.device import Gpu, choose_device, create_device, find_flaw, find_queue_families
 from vkbase.images import COLOR, Image
 from vkbase.instance import create_instance
@@ -40,12 +29,7 @@ from vkbase.offscreen import Draw, check_size, draw_offscreen
 from vkbase.parts import set_culling
 from vkbase.pipelines import create_pipeline_layout
 from vkbase.shading import create_graphics_pipeline, create_sky_pipeline
-from vkbase.shadows import (
-    create_shadow_map,
-    create_shadow_set,
-    fit_lamp,
-    render_shadow_map,
-)
+from vkbase.shadows import create_shadow_map, create_shadow_set, fit_lamp, render_shadow_map
 from vkbase.sky import LIGHT_FORMAT, create_sky_set
 from vkbase.staging import create_device_buffer, write_buffer
 from vkbase.swapchain import choose_format

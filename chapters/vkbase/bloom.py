@@ -7,23 +7,14 @@ from functools import lru_cache
 
 import numpy as np
 from vkbase.barriers import COLOR_WRITE, Use
-from vkbase.descriptors import (
-    GRAPHICS,
-    bind_set,
-    create_set_layout,
-)
+from vkbase.descriptors import GRAPHICS, bind_set, create_set_layout
 from vkbase.device import Gpu
 from vkbase.images import Image, Size, create_image, create_view, image_barrier
 from vkbase.offscreen import Draw
 from vkbase.pipelines import create_pipeline, create_pipeline_layout
 from vkbase.sky import LIGHT_FORMAT
 from vkbase.swapchain import SRGB_FORMATS
-from vkbase.textures import (
-    SAMPLED,
-    TEXTURE,
-    create_texture_set,
-    mip_levels,
-)
+from vkbase.textures import SAMPLED, TEXTURE, create_texture_set, mip_levels
 from vksteps import support
 from vksteps.support import skies
 import vulkan as vk

@@ -5,27 +5,13 @@ import math
 
 import numpy as np
 from vkbase.camera import Orbit, look_from, perspective
-from vkbase.descriptors import (
-    create_set_layout,
-    create_sets,
-    write_set,
-)
+from vkbase.descriptors import create_set_layout, create_sets, write_set
 from vkbase.device import Gpu
 from vkbase.images import Size
 from vkbase.parts import create_sampler
 from vkbase.pipelines import create_pipeline
-from vkbase.shadows import (
-    SHADOW_FORMAT,
-    SHADOW_SIDE,
-    Lamp,
-)
-from vkbase.textures import (
-    SAMPLED,
-    SRGB,
-    TEXTURE,
-    UNORM,
-    create_texture,
-)
+from vkbase.shadows import SHADOW_FORMAT, SHADOW_SIDE, Lamp
+from vkbase.textures import SAMPLED, SRGB, TEXTURE, UNORM, create_texture
 from vkbase.vertices import describe_attributes
 from vksteps import support
 from vksteps.support import models, skies

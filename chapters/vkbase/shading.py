@@ -2,14 +2,9 @@
 
 from contextlib import ExitStack
 
-from vkbase.attachments import (
-    SAMPLES,
-    choose_depth_format,
-)
+from vkbase.attachments import SAMPLES, choose_depth_format
 from vkbase.device import Gpu
-from vkbase.materials import (
-    describe_vertex_input,
-)
+from vkbase.materials import describe_vertex_input
 from vkbase.pipelines import create_pipeline
 from vksteps import support
 import vulkan as vk

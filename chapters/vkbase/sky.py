@@ -5,12 +5,7 @@ from contextlib import ExitStack
 import numpy as np
 from vkbase.barriers import COMPUTE_WRITE, UNUSED, Use
 from vkbase.commands import run_commands
-from vkbase.descriptors import (
-    create_set,
-    create_set_layout,
-    create_sets,
-    write_set,
-)
+from vkbase.descriptors import create_set, create_set_layout, create_sets, write_set
 from vkbase.device import Gpu
 from vkbase.images import COLOR, Image, create_image, image_barrier
 from vkbase.memory import allocate_memory

@@ -1,4 +1,5 @@
 layout(binding = 0) uniform sampler2D source;
+
 layout(push_constant) uniform Push {
     float exposure;
     float share;  // how much this pass counts for, where it is blended

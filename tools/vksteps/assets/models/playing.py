@@ -82,15 +82,16 @@ def find_reach(
             points = _follow(model, part, rows, worlds, weights).reshape(-1, 3)
             found.append(points[_outermost(points)])
     points = np.vstack(found)
-    return points[_outermost(points)] if len(points) else np.eye(3)
+    return points if len(points) else np.eye(3)
 
 
 def _choose_moments(animation: Animation, count: int) -> np.ndarray:
     """The keyframes, and moments between them, since a turn or a spline swings wide of both."""
     keys = np.unique(np.concatenate([[0], *(each.times for each in animation.channels)]))
-    parts = int(np.clip(count // 4 // len(keys), 1, 16))
-    spots = np.linspace(0, len(keys) - 1, min((len(keys) - 1) * parts + 1, count))
-    return np.interp(spots, np.arange(len(keys)), keys)
+    last = len(keys) - 1
+    on_keys = np.linspace(0, last, min(last + 1, count)).round()
+    between = np.linspace(0, last, min(16 * last + 1, count // 4 | 1) + 1)
+    return np.interp(np.union1d(on_keys, between), np.arange(len(keys)), keys)
 
 
 def _outermost(points: np.ndarray) -> np.ndarray:

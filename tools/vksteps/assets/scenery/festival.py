@@ -111,10 +111,10 @@ def _lotus(color: np.ndarray) -> list[Mesh]:
             petal = np.dstack([out * cos - width * sin, height, out * sin + width * cos])
             meshes.append(_paint(petal, glow))
     flame = np.array([[0, 0.5], [0.075, 0.62], [0.05, 0.8], [0, 1]])
-    return [*meshes, _paint(lathe(flame, 8), (260, 80, 12))]
+    return [*meshes, _paint(lathe(flame, 8), (110, 34, 5))]
 
 
 def _paper_lantern(light: float) -> Mesh:
     outline = np.array([[0.42, 0], [0.52, 0.3], [0.64, 0.8], [0.66, 1.2], [0.5, 1.5], [0, 1.62]])
     fade = np.array([1, 0.75, 0.3, 0.13, 0.07, 0.05])[:, None, None] ** np.array([1, 1.35, 1.7])
-    return _paint(lathe(outline, 10), light * fade * (20, 6.5, 0.9))
+    return _paint(lathe(outline, 10), light * fade * (10, 3, 0.4))

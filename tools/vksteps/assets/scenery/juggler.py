@@ -1,6 +1,7 @@
 """Chapter 21's model: an octopus that juggles, on a circus drum."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from vksteps.assets.models.assembly import assemble
@@ -28,21 +29,27 @@ FLESH = Material(roughness=0.33)
 GOLD = Material((1, 0.74, 0.3, 1), roughness=0.3, metallic=1)
 BLACK = Material((0.01, 0.01, 0.015, 1), roughness=0.25)
 BALLS = (2, 0, 0), (2, 1, 0), (0, 1.2, 0.1), (0, 0.3, 2), (1, 0, 1.5)
-X, Y, Z = np.eye(3)
+Y, Z = np.eye(3)[1:]
+DRUM, BODY, HEAD = range(3)  # the first nodes
 
 
 def make_juggler() -> Model:
+    return assemble(shape_juggler(), ("maps", "blending", "animation"), fit=False)
+
+
+def shape_juggler() -> Scene:
     scene, channels = Scene(), list[Channel]()
-    drum = scene.add_node(translation=(0, FLOOR, 0))
-    _add_drum(scene, channels, drum)
-    body = scene.add_node(drum, translation=(0, 0.2, 0))
+    scene.add_node(translation=(0, FLOOR, 0))
+    scene.add_node(DRUM, translation=(0, 0.2, 0))
+    scene.add_node(BODY)
+    _add_drum(scene, channels, DRUM)
     bobs = [(0, 0.2 + 0.02 * (beat % 2), 0) for beat in range(BEATS + 1)]
-    channels.append(Channel("translation", body, TIMES[::2], np.array(bobs)))
-    _add_head(scene, channels, body)
-    hands = _add_arms(scene, channels, body)
+    channels.append(Channel("translation", BODY, TIMES[::2], np.array(bobs)))
+    _add_head(scene, channels, HEAD)
+    hands = _add_arms(scene, channels, BODY)
     _add_balls(scene, channels, hands)
     scene.animations.append(Animation("Juggle", channels, BEAT * BEATS))
-    return assemble(scene, ("maps", "blending", "animation"), fit=False)
+    return scene
 
 
 def _turn(axis: np.ndarray, degrees: np.ndarray | float) -> np.ndarray:
@@ -55,8 +62,8 @@ def _ball(material: Material, rows: int = 11) -> Mesh:
     return grid_mesh(lathe(np.c_[np.sin(angle), -np.cos(angle)], 2 * rows - 1), material)
 
 
-def _hang(scene: Scene, mesh: Mesh, parent: int, **place: object) -> int:
-    node = scene.add_node(parent, **place)  # type: ignore[arg-type]
+def _hang(scene: Scene, mesh: Mesh, parent: int, **place: Any) -> int:
+    node = scene.add_node(parent, **place)
     scene.placements.append(Placement(mesh, node))
     return node
 
@@ -81,8 +88,7 @@ def _add_drum(scene: Scene, channels: list[Channel], drum: int) -> None:
     channels.append(Channel("rotation", ring, np.linspace(0, TIMES[-1], 16), jumps, "STEP"))
 
 
-def _add_head(scene: Scene, channels: list[Channel], body: int) -> None:
-    head = scene.add_node(body)
+def _add_head(scene: Scene, channels: list[Channel], head: int) -> None:
     sway = _turn(Z, np.array([0, 9, 0, -9, 0.0]))
     channels.append(Channel("rotation", head, TIMES[::5], sway))
     outline = [(0, -0.1), (0.27, -0.1), (0.24, 0.1), (0.38, 0.36), (0.27, 0.64), (0, 0.64)]
@@ -157,7 +163,6 @@ def _add_arms(scene: Scene, channels: list[Channel], body: int) -> list[int]:
             length = BONE if joints[1:] else 0.13
             joints.append(scene.add_node(joints[-1], (length, 0, 0), keys[0]))
             channels.append(Channel("rotation", joints[-1], TIMES, keys))
-        # All arms share one mesh, so each is bound where the first one was modelled.
         scene.placements.append(Placement(mesh, shoulder, skin=len(scene.skins)))
         scene.skins.append(Skin(np.array(joints[1:]), binds))
         hands.append(joints[-1])
@@ -172,8 +177,9 @@ def _add_balls(scene: Scene, channels: list[Channel], hands: list[int]) -> None:
             if np.array_equal(channel.times, TIMES):
                 nodes[channel.path][channel.index] = channel.values[key]
         palms.append(place_nodes(nodes)[hands, :3, 3] + 0.09 * Y)
-    keys, flight, gravity = [], 4 * BEAT, 2.2 * Y
+    keys, flight = [], 4 * BEAT
     for start, end in (palms[0][0], palms[0][1]), (palms[1][1], palms[1][0]):
+        gravity = 2.2 * Y + 0.3 * np.sign(start[0]) * Z  # so that the two arcs miss each other
         for time in BEAT * np.arange(5):
             speed = (end - start) / flight + gravity * (flight / 2 - time)
             place = start + (end - start) * time / flight + gravity * time * (flight - time) / 2

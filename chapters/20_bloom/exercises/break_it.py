@@ -1,0 +1,3 @@
+"""One small frame is enough."""
+
+ARGS = ["--output", "result.png", "--size", "16x12"]

@@ -1,0 +1,11 @@
+"""Each vertex of an arm has the colour of its joints."""
+
+from vksteps.tutor.drawing import find_draws, require_books_picture
+from vksteps.tutor.goal import Seen, Trial
+
+ARGS = ["--output", "result.png", "--size", "240x180", "--time", "1.1"]
+TRIALS = [Trial("--output result.png --size 80x60 --time 1.1")]
+
+
+def check(run: Seen) -> None:
+    require_books_picture(run, find_draws(run))
