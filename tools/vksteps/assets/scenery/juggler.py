@@ -151,7 +151,7 @@ def _add_arms(scene: Scene, channels: list[Channel], body: int) -> list[int]:
         if arm < 2:
             swing = np.cos(phase * BEATS / 2 + np.pi * arm)
             bends = np.array([-12, 4, 12, 18, 20, 14, -6, -26, -24, 30])[:, None]
-            bends = bends + 7 * swing * (1 - along)
+            bends = bends + 4 * swing * (1 - along)
         else:
             bends = np.array([-32, -2, 18, 14, 4, 8, 22, 44, 58, 62])[:, None]
             bends = bends + 26 * along * (along > 0.4) * np.sin(2 * phase + 2.4 * arm - 4 * along)
