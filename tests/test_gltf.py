@@ -323,6 +323,44 @@ def test_a_notice_is_given_only_by_a_chapter_that_lacks_the_thing(
     assert words in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("name", "idle", "active"),
+    [
+        ("clearcoat", {"clearcoatRoughnessFactor": 1}, {"clearcoatFactor": 0.5}),
+        ("volume", {"thicknessFactor": 0}, {"thicknessFactor": 1}),
+        ("specular", {"specularColorFactor": [1, 1, 1]}, {"specularFactor": 0}),
+        ("specular", {}, {"specularTexture": {"index": 0}}),
+        ("transmission", {"transmissionTexture": {"index": 0}}, {"transmissionFactor": 1}),
+    ],
+)
+def test_an_extension_that_changes_nothing_gets_no_notice(tmp_path, capsys, name, idle, active):
+    for fields in idle, idle | active:
+        file = alone(Gltf(), extended(**{name: fields}))
+        file.tree["extensionsUsed"] = [f"KHR_materials_{name}", "EXT_meshopt_compression"]
+        load(file.save(tmp_path), *ALL)
+        assert capsys.readouterr().err.count("ignored") == (fields is not idle)
+
+
+def test_a_model_may_grow_from_nothing(tmp_path):
+    file = Gltf()
+    file.root(mesh=file.mesh(), scale=[0, 0, 0])
+    sizes = file.accessor(np.float32([[0, 0, 0], [1, 1, 1]]))
+    samplers = [{"input": file.accessor(np.float32([0, 1])), "output": sizes}]
+    channels = [{"sampler": 0, "target": {"node": 0, "path": "scale"}}]
+    file.add("animations", samplers=samplers, channels=channels)
+    model = load(file.save(tmp_path), *ALL)
+    model.nodes["scale"][model.animations[0].channels[0].index] = 1
+    matrix = place_nodes(model.nodes)[model.parts[0].node]
+    assert np.allclose(model.vertices["position"] @ matrix[:3, :3].T, fitted(SQUARE))
+
+
+def test_a_name_in_cp1252_and_padding_of_zeros_do_no_harm(tmp_path):
+    file = Gltf()
+    data = file.root(mesh=file.mesh(), name="cafe").save(tmp_path, "inline").read_bytes()
+    path = write(tmp_path, "a.gltf", data.replace(b"cafe", b"caf\xe9") + bytes(3))
+    assert shows(load(path), SQUARE[BOTH])
+
+
 @pytest.mark.parametrize("format", ["PNG", "WEBP"])
 def test_a_picture_s_profile_and_orientation_are_ignored(tmp_path, format):
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()

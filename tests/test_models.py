@@ -13,6 +13,7 @@ from vksteps.support import models
 FORWARD = np.tile(np.float32([0, 0, 1]), (4, 1))
 QUARTERS = np.array([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (90, 90, 90)]], np.uint8)
 BACKGROUND = np.array([0.010, 0.016, 0.034])
+VELVET = {"sheenColorFactor": [0, 0, 1]}
 SIDE = 240
 FRONT = ("--output", "out.png", "--size", f"{SIDE}x{SIDE}", "--view", 0, 0)
 UNLIT = ("shaders/gloss.glsl", "return scattered * diffuse(normal) + ", "return base + 0.0 * ")
@@ -103,6 +104,14 @@ def test_light_follows_the_true_normal(run_chapter, tmp_path):
         assert abs(look(run, x / 5.6, 0) - expected).max() < 2, x
 
 
+def test_an_alpha_that_equals_the_cutoff_leaves_no_holes(run_chapter, tmp_path):
+    file = Gltf()
+    mesh = file.mesh(paint(1, 1, 1, 0.7, alphaMode="MASK", alphaCutoff=0.7))
+    path = file.root(mesh=mesh, rotation=[0.2, 0.2, 0, 0.96]).save(tmp_path)
+    run = run_chapter("10", *FRONT, "--model", path, edits=[UNLIT])
+    assert run.pixels[90:150, 90:150].min() > 252
+
+
 def test_an_edge_is_smoothed_by_the_share_of_samples_inside(run_chapter, tmp_path):
     file, angle = Gltf(), 0.2
     file.root(mesh=file.mesh(paint(1, 1, 1)), rotation=[0, 0, np.sin(angle / 2), np.cos(angle / 2)])
@@ -188,7 +197,7 @@ def lost_texture(file):
         (lambda file: file.add("scenes", nodes=[0]), "only the default one"),
         (lambda file: file.tree.update(extensionsUsed=["KHR_lights_punctual"]), "lights"),
         (lambda file: file.root(mesh=file.mesh({"normalTexture": {"index": 0}})), "normal maps"),
-        (lambda file: file.root(mesh=file.mesh(extended(sheen={}))), "sheen"),
+        (lambda file: file.root(mesh=file.mesh(extended(sheen=VELVET))), "sheen"),
         (
             lambda file: file.root(mesh=file.mesh(paint(1, 1, 1, texture={"index": 0}))),
             "coordinates",
@@ -270,8 +279,9 @@ MTL = "newmtl a\nKd 0 0 0\nmap_Kd C:\\Users\\me\\my picture.png\n"
         lambda text: ("# café, from C:\\\n" + text.replace(" a\n", " é\n")).encode("latin-1"),
         lambda text: text.replace("/1 ", "/1/ ").replace("map_Kd", "map_kd -bm 1 -clamp off"),
         lambda text: text.replace("0.5 0\n", "0.5 0 0.1\n", 1),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     ],
-    ids=["clean", "BOM and CRLF", "CR", "loose", "relative", "far off", "Latin-1", "odd", "weight"],
+    ids=["clean", "BOM", "CR", "loose", "relative", "far", "Latin-1", "odd", "weight", "UTF-16"],
 )
 def test_an_obj_is_the_same_however_it_was_saved(tmp_path, capsys, change):
     write(tmp_path, "my picture.png", png(QUARTERS))
@@ -282,6 +292,46 @@ def test_an_obj_is_the_same_however_it_was_saved(tmp_path, capsys, change):
     assert np.array_equal(model.vertices["uv"][model.indices, 1] == 0, points[:, 1] > 0)
     assert np.array_equal(material.texture.pixels[..., :3], QUARTERS) and material.color == (1,) * 4
     assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("written", "stored"),
+    [
+        ('"my picture.png"', "my picture.png"),
+        ("my%20picture.png", "my picture.png"),
+        ("Maps\\Wood.PNG", "maps/wood.png"),
+        ("C:\\Users\\me\\maps\\a.png", "maps/a.png"),
+        ("file:///home/me/maps/a.png", "maps/a.png"),
+        ("b.png", "Textures/b.png"),
+        ("caf\u00e9.png", "cafe\u0301.png"),
+        ("caf\udce9.png", "caf\u00e9.png"),  # in cp1252
+    ],
+)
+def test_a_named_file_is_found_as_on_the_artist_s_computer(tmp_path, capsys, written, stored):
+    write(tmp_path, "a.png", png([[0]]))  # a worse match
+    (tmp_path / stored).parent.mkdir(exist_ok=True)
+    write(tmp_path, stored, png(QUARTERS))
+    write(tmp_path, "renamed.mtl", f"newmtl a\nmap_Kd {written}".encode(errors="surrogateescape"))
+    (texture,) = load(write(tmp_path, "renamed.obj", OBJ)).textures
+    assert np.array_equal(texture.pixels[..., :3], QUARTERS) and not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "ridge"),
+    [("1", "1", [0, 0, 1]), ("1", "2", [-0.6, 0, 0.8]), ("off", "0", [0, 0, 0])],
+)
+def test_a_smoothing_group_shares_its_normals(tmp_path, first, second, ridge):
+    roof = "v 0 0 3\nv 0 1 3\nv -4 0 0\nv 4 0 0\n"
+    faces = f"s {first}\nf 1 2 3\nf 3 2 1\ns {second}\nf 2 1 4"  # the first has a back too
+    model = load(write(tmp_path, "a.obj", roof + faces))
+    assert np.allclose(model.vertices["normal"][model.indices[:2]], ridge)
+
+
+@pytest.mark.parametrize("z", [1, -1])
+def test_an_obj_s_front_is_where_its_normals_point(tmp_path, z):
+    model = load(write(tmp_path, "a.obj", f"{POINTS}vn 0 0 {z}\ns 1\nf 1//1 2//1 3//1"))
+    a, b, c = corners(model)
+    assert np.cross(b - a, c - a)[2] * z > 0 and (model.vertices["normal"] == [0, 0, z]).all()
 
 
 def test_an_obj_keeps_its_colours_and_concave_faces(tmp_path):
@@ -377,7 +427,8 @@ def test_a_model_that_may_outlast_the_wait_gets_advice(tmp_path, capsys):
         (OBJ.replace("my look", "lost"), MTL, "'lost.mtl' was not found"),
         (OBJ, MTL, "my picture.png' was not found"),
         (OBJ, "newmtl b\n", "'a' is not defined"),
-        (OBJ, MTL.encode("utf-16"), "not text in UTF-8"),
+        (OBJ, MTL.encode("utf-32-be"), "not text in UTF-8"),
+        (OBJ + "surf 0 1 0 1 1 2 4 3", MTL, "free-form"),
         (OBJ, MTL + "map_Ks b.png", "map_ks is ignored"),
         (OBJ.replace("my look", "lost"), MTL, "--texture gives it a picture, and --up z"),
         (OBJ, MTL.replace("picture", "pïcture").encode("cp1252"), "not UTF-8"),
@@ -399,7 +450,7 @@ def test_what_an_obj_loses_is_named(tmp_path, capsys, text, material, words):
         ("a.obj", POINTS + "f -1 -2 -5", "v line that does not exist"),
         ("a.obj", POINTS + "vt 0 0\nf 1/1 2/1 3/2", "vt line that does not exist"),
         ("a.obj", OBJ.replace(".5", ",5"), "'-0,5'"),
-        ("a.obj", OBJ.encode("utf-16"), "UTF-8"),
+        ("a.obj", OBJ.encode("utf-32-be"), "UTF-8"),
         ("a.gltf", "<html>", "not glTF"),
         ("a.glb", "", "not glTF"),
         ("a.fbx", "", r"not \.gltf"),
@@ -432,10 +483,11 @@ CARD = POINTS + "vt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nf 1/1 2/2 3/3 4/4\n"
     [
         (LEAF, "", 0.5, [255, 0]),
         (LEAF[..., :3], "map_d mask.png", 0.5, [0, 255]),
+        (LEAF[..., :3], "d 0\nmap_d mask.png", 0.5, [0, 255]),
         (LEAF | 128, "", models.TRANSLUCENT, [255, 128]),
         (LEAF * [1, 1, 1, 0], "", models.OPAQUE, [255, 255]),
     ],
-    ids=["leaves", "a mask", "glass", "unused alpha"],
+    ids=["leaves", "a mask", "d unset", "glass", "unused alpha"],
 )
 def test_an_obj_s_texture_shows_what_its_alpha_means(tmp_path, picture, more, cutoff, alpha):
     write(tmp_path, "a.png", png(picture))

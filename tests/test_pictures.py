@@ -109,6 +109,14 @@ def test_a_rotated_photo_comes_out_upright(load, orientation, upright):
     assert load(saved(photo, "JPEG", exif=exif)).shape == upright.shape
 
 
+def test_a_photo_with_an_odd_field_still_comes_out_upright(load):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x0112], exif[0x010F] = 6, "abc"
+    Image.new("RGB", (2, 1)).save(file, "JPEG", exif=exif)
+    text_for_a_number = file.getvalue().replace(b"\x01\x0f\0\2", b"\x01\x00\0\2", 1)
+    assert load(text_for_a_number).shape == (2, 1, 4)
+
+
 def test_a_colour_profile_is_applied_and_a_damaged_one_ignored(load):
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     swapped = srgb.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")

@@ -80,6 +80,8 @@ def _load(path: Path | BinaryIO, largest_side: int, as_stored: bool) -> np.ndarr
                 _scale_transparent_colour(file)
                 if as_stored:
                     return np.array(_to_8_bits(file).convert("RGBA"))
+                file.getexif()  # which it keeps
+                file.info.pop("exif", None)  # or Pillow writes it anew, and fails on an odd field
                 ImageOps.exif_transpose(file, in_place=True)
                 return np.array(_to_srgb(_to_8_bits(file), file.info.get("icc_profile")))
     except Image.DecompressionBombError:

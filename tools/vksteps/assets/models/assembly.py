@@ -47,6 +47,8 @@ def assemble(
     _check_meshes([each.mesh for each in placements])
     poses = [pose_mesh(scene, each, world) for each in placements]
     shown = [(mesh.positions, turn @ matrix) for mesh, matrix in poses if matrix[:3, :3].any()]
+    if is_animated and scene.animations:  # which may make it grow from nothing
+        shown = shown or [(each.mesh.positions, turn) for each in placements]
     if not shown:
         raise UnusableModel("it has no triangles, lines or points to draw")
     to_ball = _fit(shown) @ turn if fit else turn

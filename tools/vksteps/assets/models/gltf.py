@@ -39,6 +39,7 @@ EXTENSIONS = {
     # These hold nothing that a viewer shows unasked.
     *("KHR_materials_variants", "KHR_xmp", "KHR_xmp_json_ld"),
     *("EXT_mesh_features", "EXT_structural_metadata", "FB_ngon_encoding"),
+    *("KHR_node_hoverability", "KHR_node_selectability", "MSFT_lod"),
 }
 NOTICED_IN_USE = "KHR_materials_", "KHR_texture_basisu", "MSFT_texture_dds"
 COSMETIC = "KHR_lights_", "EXT_lights_", "KHR_animation_pointer"  # the shape is right without
@@ -54,6 +55,8 @@ def read_gltf(source: Source) -> Scene:
                 continue
             if name in required and not name.startswith(COSMETIC):
                 raise UnusableModel(f"it needs the extension {name}; export it again without")
+            if name.endswith("_meshopt_compression"):  # not required, so there is a plain copy
+                continue
             lamps = ", so the file's own lamps are off" if "_lights_" in name else ""
             source.notice(f"the extension {name} is ignored{lamps}")
         return _Reader(file).read()

@@ -19,6 +19,7 @@ from vksteps.assets.models.source import (
     Source,
     UnusableModel,
     check_limit,
+    decode,
     read_bytes,
 )
 
@@ -76,7 +77,7 @@ def _split(data: bytes) -> tuple[bytes, memoryview]:
 
 
 def _parse(text: bytes) -> Any:
-    tree = json.loads(text)
+    tree = json.loads(decode(text).rstrip("\0"))  # some pad a .glb's JSON with zeros
     with reading("its outline"):
         if not str(tree["asset"]["version"]).startswith("2"):
             raise UnusableModel("only version 2 of glTF can be read")
@@ -143,8 +144,8 @@ class File:
             return self._chunk
         if buffer.uri.startswith("data:"):
             return self.read_uri(buffer.uri)
-        name = unquote(buffer.uri)
-        if not (path := self.source.find(name) or self.source.find(buffer.uri)):
+        if not (path := self.source.find(buffer.uri)):
+            name = unquote(buffer.uri)
             raise UnusableModel(f"its geometry is in {name!r}, which was not found beside it")
         data, total = read_bytes(path), buffer.byteLength or 0
         if len(data) < total:

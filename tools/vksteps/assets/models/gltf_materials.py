@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import cache
 import re
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import pygltflib
@@ -19,6 +18,15 @@ GLOSSY = "KHR_materials_pbrSpecularGlossiness"
 MATERIAL_EXTENSIONS = {
     GLOSSY,
     *(f"KHR_materials_{name}" for name in ("emissive_strength", "ior", "transmission", "unlit")),
+}
+SWITCHES = {  # each of these extensions does nothing while this field is 0, as it is by default
+    "anisotropy": "anisotropyStrength",
+    "clearcoat": "clearcoatFactor",
+    "diffuse_transmission": "diffuseTransmissionFactor",
+    "dispersion": "dispersion",
+    "iridescence": "iridescenceFactor",
+    "sheen": "sheenColorFactor",
+    "volume": "thicknessFactor",
 }
 PICTURE_EXTENSIONS = "EXT_texture_webp", "EXT_texture_avif"
 PLAIN = Material(color=(0.7, 0.7, 0.7, 1))
@@ -44,6 +52,17 @@ def transform_coordinates(slot: Any, uv: np.ndarray) -> np.ndarray:
     angle = transform.get("rotation", 0)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     return (uv * transform.get("scale", 1)) @ turn + transform.get("offset", 0)
+
+
+def _has_effect(extension: str, fields: dict[str, Any]) -> bool:
+    """Exporters also write the extensions that an artist left at their defaults."""
+    name = extension.removeprefix("KHR_materials_")
+    if name == "specular":
+        factors = [fields.get("specularFactor", 1), *fields.get("specularColorFactor", ())]
+        return set(factors) != {1} or any(key.endswith("Texture") for key in fields)
+    if name in SWITCHES:
+        return bool(np.any(fields.get(SWITCHES[name], 0)))
+    return extension not in MATERIAL_EXTENSIONS and not extension.startswith("KHR_xmp")
 
 
 class Materials:
@@ -93,13 +112,16 @@ class Materials:
             found = fields.extensions.get(f"KHR_materials_{extension}", {})
             return numbers(found.get(key, default), 1)[0]
 
-        for name in sorted(fields.extensions.keys() - MATERIAL_EXTENSIONS):
-            self.source.notice(f"the extension {name} is ignored")
-        transmission = extended("transmission", "transmissionFactor", 0)
-        if "transmissionTexture" in fields.extensions.get("KHR_materials_transmission", {}):
+        for name, values in sorted(fields.extensions.items()):
+            if _has_effect(name, values):
+                self.source.notice(f"the extension {name} is ignored")
+        pbr = fields.pbrMetallicRoughness or pygltflib.PbrMetallicRoughness()
+        is_metal = pbr.metallicFactor == 1 and not pbr.metallicRoughnessTexture
+        transmission = 0 if is_metal else extended("transmission", "transmissionFactor", 0)
+        glass = fields.extensions.get("KHR_materials_transmission", {})
+        if transmission and "transmissionTexture" in glass:
             self.source.notice("transmission maps are ignored, so their glass is opaque")
             transmission = 0
-        pbr = fields.pbrMetallicRoughness or pygltflib.PbrMetallicRoughness()
         color, slots = pbr.baseColorFactor, [pbr.baseColorTexture, pbr.metallicRoughnessTexture]
         if (glossy := fields.extensions.get(GLOSSY)) is not None:
             color = glossy.get("diffuseFactor", (1, 1, 1, 1))
@@ -107,6 +129,7 @@ class Materials:
             slots = [each and find_builder(pygltflib.TextureInfo)(each) for each in given]
         slots += [fields.normalTexture, fields.occlusionTexture, fields.emissiveTexture]
         cutoff = 0.5 if fields.alphaCutoff is None else max(numbers(fields.alphaCutoff, 1)[0], 0)
+        cutoff *= 0.9999  # an alpha that equals it is solid, however interpolation rounds it
         strength = extended("emissive_strength", "emissiveStrength", 1)
         material = Material(
             numbers(color, 4),
@@ -183,8 +206,7 @@ class Materials:
         elif image.uri.startswith("data:"):
             data = self.file.read_uri(image.uri)
         else:
-            name = image.uri if self.source.find(image.uri) else unquote(image.uri)
-            return self.source.find_picture(name, as_stored=True)
+            return self.source.find_picture(image.uri, as_stored=True)
         return self.source.decode_picture(data, f"image {index}")
 
 

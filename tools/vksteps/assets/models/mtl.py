@@ -34,6 +34,7 @@ class Materials:
     def __init__(self, source: Source, obj_text: str) -> None:
         self.source = source
         self.defined: dict[str, tuple[dict[str, str], Path]] = {}  # with the folder of the .mtl
+        self.libraries: set[Path] = set()
         self._read_picture = cache(self._find_picture)
         self._read_colors, self._read_map = cache(self._make_colors), cache(self._make_map)
         statements = _statements(obj_text, "mtllib|usemtl")
@@ -51,11 +52,15 @@ class Materials:
         self.numbers = np.array([numbers[name] for name in used])
 
     def _read_library(self, name: str) -> None:
-        if not (path := self.source.find(name)):
+        # A file that was renamed along with its model is still named as it was.
+        if not (path := self.source.find(name) or self.source.find(f"{self.source.path.stem}.mtl")):
             self.source.notice_missing("material file", name)
+        elif path in self.libraries:
+            return
         elif not (statements := _statements(read_text(path), r"\w+")):
             self.source.notice(f"{path.name} has no materials, or is not text in UTF-8")
         else:
+            self.libraries.add(path)
             fields: dict[str, str] = {}
             for keyword, rest in statements:
                 if keyword.lower() == "newmtl":
@@ -86,6 +91,7 @@ class Materials:
         texture, cutoff = self._read_colors(folder, file, maps.get("map_d", ("", ""))[1], wrap)
         # Some exporters write "Tr 1" for opaque, and nobody means "invisible".
         alpha = _numbers(fields, "d", 1 - _numbers(fields, "tr", 0)[0] or 1)[0]
+        alpha = alpha or float("map_d" in maps)  # beside a map, "d 0" is only a field left unset
         # Exporters write any Kd beside a texture, even black, and mean the texture alone.
         is_painted = has_colors or (file and self._read_picture(folder, file) is not None)
         color = [1.0] if is_painted else _numbers(fields, "kd", 0.6)

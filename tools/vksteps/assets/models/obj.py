@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 import numpy as np
-from vksteps.assets.models.model import Mesh, Scene
+from vksteps.assets.models.model import Mesh, Scene, unit
 from vksteps.assets.models.mtl import Materials
 from vksteps.assets.models.source import (
     MOST_TRIANGLES,
@@ -19,7 +19,7 @@ from vksteps.assets.models.source import (
 from vksteps.assets.texels import to_light
 
 # A \ continues a row. It ends at a comment, or at the ( of the "nan(ind)" that Windows prints.
-_ROW = r"\n[ \t]*+(v[tn]?|[flp]|usemtl)(?!\S)([^\n#(\\]*+(?:\\\n?[^\n#(\\]*+)*+)"
+_ROW = r"\n[ \t]*+(v[tn]?|[flps]|usemtl|curv|surf)(?!\S)([^\n#(\\]*+(?:\\\n?[^\n#(\\]*+)*+)"
 _WIDTHS = {"v": 6, "vt": 2, "vn": 3}  # a position may have a colour after it
 
 
@@ -34,19 +34,27 @@ def read_obj(source: Source) -> Scene:
     if not (is_face := np.isin(kinds, ["f", "l", "p"])).any():  # lines and points count as faces
         raise UnusableModel("it has no triangles, lines or points to draw")
     check_limit(is_face.sum(), MOST_TRIANGLES, "faces")
+    if np.isin(kinds, ["curv", "surf"]).any():
+        source.notice("free-form curves and surfaces are left out")
     sizes, corners = _read_faces(rows[is_face])
     rows[is_face], tables = None, []
     for (kind, width), indices in zip(_WIDTHS.items(), corners.T, strict=True):
         tables.append(_read_table(["", *rows[kinds == kind]], " nan" * width, width))
         _resolve(indices, np.cumsum(kinds == kind)[is_face].repeat(sizes), len(tables[-1]), kind)
     numbers = materials.numbers[np.cumsum(kinds == "usemtl")[is_face]]
+    names = ["0", *(row.strip().lower().replace("off", "0") for row in rows[kinds == "s"])]
+    ids = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    smoothing = np.array([ids[name] for name in names])[np.cumsum(kinds == "s")[is_face]]
     kinds, scene = kinds[is_face], Scene()
     del rows
     for kind, join in {"f": _triangulate, "l": _join_lines, "p": _list_points}.items():
         if (is_chosen := kinds == kind).any():
             chosen = corners[is_chosen.repeat(sizes)]
             joined, faces = join(tables[0][chosen[:, 0], :3], sizes[is_chosen])
-            _add_meshes(scene, chosen[joined], numbers[is_chosen][faces], tables, materials)
+            chosen = chosen[joined]
+            if kind == "f":
+                tables[2] = _settle_normals(chosen, smoothing[is_chosen][faces], tables)
+            _add_meshes(scene, chosen, numbers[is_chosen][faces], tables, materials)
     return scene
 
 
@@ -116,6 +124,25 @@ def _triangulate(points: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.
         triangles.append(starts[face] + ears)
         owners.append(np.full(len(ears), face))
     return np.vstack(triangles), np.concatenate(owners)
+
+
+def _settle_normals(
+    corners: np.ndarray, groups: np.ndarray, tables: list[np.ndarray]
+) -> np.ndarray:
+    """Wind triangles as their normals face. Return the normals, and more for smoothing groups."""
+    a, b, c = tables[0][:, :3][corners[..., 0].T]
+    facing, normals = np.cross(b - a, c - a), tables[2]
+    is_backward = (facing * normals[corners[..., 2].T].sum(axis=0)).sum(axis=1) < 0
+    corners[is_backward] = corners[is_backward, ::-1]
+    is_smooth = (groups > 0) & ~corners[..., 2].any(axis=1)
+    keys = groups[is_smooth, None].astype(np.int64) << 32 | corners[is_smooth, :, 0]
+    facing = facing[is_smooth].repeat(3, axis=0)
+    _, firsts, shared = np.unique(keys.ravel(), return_index=True, return_inverse=True)
+    # Some files hold each face twice, back to back, and the two must not cancel.
+    shared = 2 * shared + ((facing * facing[firsts[shared]]).sum(axis=1) < 0)
+    corners[is_smooth, :, 2] = len(normals) + shared.reshape(-1, 3)
+    sums = [np.bincount(shared, column) for column in facing.T]
+    return np.vstack([normals, unit(np.column_stack(sums))])
 
 
 def _add_meshes(

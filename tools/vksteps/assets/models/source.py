@@ -1,9 +1,13 @@
 """A model's file, and the other files that it names."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from io import BytesIO
+from io import BytesIO, TextIOWrapper
+import os
 from pathlib import Path, PureWindowsPath
+from unicodedata import normalize
+from urllib.parse import unquote
 
 import numpy as np
 from vksteps.assets.pictures import load_picture
@@ -17,6 +21,8 @@ MOST_TRIANGLES = 20_000_000
 MOST_PARTS = 50_000
 MOST_TEXELS = 2**30
 MOST_TEXTURES = 1000  # each takes an allocation and a sampler, of which 4,000 are guaranteed
+# What the bytes that are no UTF-8 mean on a western Windows.
+ANSI = dict(enumerate(bytes(range(128, 256)).decode("cp1252", "replace"), 0xDC80))
 NO_COORDINATES = "a mesh has a texture but no coordinates for it, so that is left out"
 
 
@@ -33,6 +39,7 @@ class Source:
     lacks_picture: bool = False  # that the user may have, and could give with --texture
     texture_count: int = 0
     texel_count: int = 0
+    listings: dict[Path, dict[str, str]] = field(default_factory=dict)
 
     def notice(self, text: str) -> None:
         self.notices[text if text.isprintable() else ascii(text)[1:-1]] = None
@@ -46,20 +53,32 @@ class Source:
     def notice_missing(self, kind: str, name: str) -> None:
         self.lacks_picture = True
         cause = "" if name.isprintable() else "; the file that names it is not UTF-8"
-        self.notice(f"the {kind} {name!r} was not found, so it is left out{cause}")
+        self.notice(f"the {kind} {unquote(name)!r} was not found, so it is left out{cause}")
 
     def find(self, name: str, folder: Path | None = None) -> Path | None:
         """Look for a named file. Exporters often write a path from the artist's own computer."""
-        folder, written = folder or self.path.parent, PureWindowsPath(name)
-        places = [folder / written.as_posix(), folder / written.name]
-        if written.drive.startswith("\\"):
-            del places[0]  # on Windows, looking there would contact another computer
-        if found := next((place for place in places if place.is_file()), None):
-            return found
-        name = written.name.casefold()  # on that computer, capitals made no difference
-        return next(
-            (p for p in folder.iterdir() if p.name.casefold() == name and p.is_file()), None
-        )
+        folder, name = folder or self.path.parent, name.strip('"')
+        as_ansi = name.translate(ANSI)
+        for written in map(PureWindowsPath, dict.fromkeys([name, unquote(name), as_ansi])):
+            is_remote = written.drive.startswith("\\")  # Windows would contact that computer
+            if not is_remote and os.path.isfile(path := folder / written.as_posix()):
+                return path
+            parts = written.parts[-8:]
+            for tail in *(parts[start:] for start in range(len(parts))), ("textures", written.name):
+                if found := self._follow(folder, tail):
+                    return found
+        return None
+
+    def _follow(self, path: Path, parts: tuple[str, ...]) -> Path | None:
+        """On the artist's computer, capitals made no difference, nor how an accent is stored."""
+        for part in parts:
+            if path not in self.listings:
+                names = ["..", *os.listdir(path)] if path.is_dir() else []
+                self.listings[path] = {_fold(n): n for n in names} | {n: n for n in names}
+            if not (name := self.listings[path].get(part) or self.listings[path].get(_fold(part))):
+                return None
+            path /= name
+        return path if path.is_file() else None
 
     def find_picture(
         self, name: str, folder: Path | None = None, as_stored: bool = False
@@ -91,15 +110,24 @@ class _EmbeddedFile(BytesIO):
         return self.name
 
 
+def _fold(name: str) -> str:
+    return normalize("NFC", name).casefold()
+
+
 def read_bytes(path: Path) -> bytes:
     check_limit(path.stat().st_size, MOST_BYTES, "bytes in one file")
     return path.read_bytes()
 
 
+def decode(data: bytes) -> str:
+    """Return text whose lines end in \\n. Bytes that are no UTF-8 still tell names apart."""
+    is_wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    codec = ("utf-16", "replace") if is_wide else ("utf-8-sig", "surrogateescape")
+    return TextIOWrapper(BytesIO(data), *codec).read()
+
+
 def read_text(path: Path) -> str:
-    """Return the text with \\n before each line. Bytes that are no UTF-8 still tell names apart."""
-    check_limit(path.stat().st_size, MOST_BYTES, "bytes in one file")
-    return "\n" + path.read_text("utf-8-sig", "surrogateescape")
+    return "\n" + decode(read_bytes(path))  # so that the first line starts as the others do
 
 
 def check_limit(count: int, limit: int, what: str) -> None:
