@@ -97,8 +97,9 @@ def find_builder(kind: Any) -> Callable[[Any], Any]:
         return lambda items: list(map(build_item, items))
     if type(None) in get_args(kind):
         return find_builder(get_args(kind)[0])
-    if not is_dataclass(kind):
-        return {int: _whole, float: float, str: str, bool: bool}.get(kind, dict)
+    if not (isinstance(kind, type) and is_dataclass(kind)):
+        plain: dict[Any, Any] = {int: _whole, float: float, str: str, bool: bool}
+        return plain.get(kind, dict)
     builders = {name: find_builder(hint) for name, hint in get_type_hints(kind).items()}
     del builders["extras"]  # which may be any JSON at all
     return lambda fields: kind(

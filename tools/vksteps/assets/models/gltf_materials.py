@@ -87,7 +87,7 @@ class Materials:
         for key, slot in [*slots.items()]:
             name, words = MAPS[key]
             is_opaque = not uses_alpha.get(key)
-            texture = None
+            texture: Any = None
             if slot and (key == "uv" or self.source.needs("maps", f"{words} are ignored")):
                 if find_coordinates(slot) in attributes:
                     texture = self._read_texture(slot, key in ("uv", "emissive_uv"), is_opaque)
@@ -134,7 +134,8 @@ class Materials:
         material = Material(
             numbers(color, 4),
             WHITE,
-            *numbers([pbr.roughnessFactor, pbr.metallicFactor], 2),
+            numbers(pbr.roughnessFactor, 1)[0],
+            numbers(pbr.metallicFactor, 1)[0],
             {"OPAQUE": OPAQUE, "MASK": cutoff, "BLEND": TRANSLUCENT}[fields.alphaMode or "OPAQUE"],
             bool(fields.doubleSided),
             occlusion_strength=numbers(getattr(fields.occlusionTexture, "strength", 1), 1)[0],
