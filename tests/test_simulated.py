@@ -10,11 +10,16 @@ from vksteps.runs.simulated.devices import DEVICES
 
 CHAPTERS = load_book().chapters
 SMALL_JOB = {"--count": 1009, "--size": "160x120", "--frames": 3, "--warm-up": 0, "--samples": 1}
+SMALL_JOB |= {"--shapes": 20, "--rounds": 2}
 
 
 def cases():
+    """test_goals.py runs a chapter with a window on `discrete`, for its picture."""
     for chapter in CHAPTERS:
-        for device in ["discrete", "minimum", "mac", *["wayland"] * chapter.window]:
+        devices = ["mac", "minimum"] if chapter.window else ["mac", "minimum", "discrete"]
+        if "get_framebuffer_size" in chapter.files["main.py"]:  # the others use 06's, from vkbase
+            devices.append("wayland")
+        for device in devices:
             yield pytest.param(chapter, device, id=f"{chapter.slug}-{device}")
 
 

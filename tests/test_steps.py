@@ -15,11 +15,12 @@ from vksteps.book.manifest import load_book
 from vksteps.diff.patches import diff_files
 from vksteps.runs import run_all
 from vksteps.site.transcript import charts_timings, same_picture, steady_lines
-from vksteps.steps import derive_steps
 from vksteps.steps.mail import mail, mail_name
 from vksteps.tutor.folders import start
+from vksteps.tutor.lessons import steps_of
 
-each_chapter = pytest.mark.parametrize("chapter", load_book().chapters, ids=lambda c: c.slug)
+CHAPTERS = load_book().chapters
+each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda c: c.slug)
 
 
 def assert_clean(run, what):
@@ -30,7 +31,7 @@ def assert_clean(run, what):
 
 @each_chapter
 def test_every_step_runs_without_a_message(chapter, run_cache):
-    steps = derive_steps(chapter)
+    steps = steps_of(chapter)
     # The last step is the chapter, so that needs a run of its own only for its full-size job.
     finished = chapter.program() if "--count" in steps[-1].args else steps[-1].program
     *runs, whole = run_all([*(step.program for step in steps), finished], run_cache)
@@ -52,10 +53,10 @@ def shows_something_new(chapter, run, earlier):
 
 
 def dull_stretches(chapter, run_cache):
-    steps, base = derive_steps(chapter), chapter.base
+    steps, base = steps_of(chapter), chapter.base
     programs = [step.program for step in steps]
     if base:
-        programs.insert(0, base.program() if base.is_starter else derive_steps(base)[-1].program)
+        programs.insert(0, base.program() if base.is_starter else steps_of(base)[-1].program)
     runs = dict(enumerate(run_all(programs, run_cache), 0 if base else 1))
 
     def is_dull(number):
@@ -75,7 +76,7 @@ def test_no_more_than_two_steps_in_a_row_show_nothing_new(chapter, run_cache):
 @each_chapter
 def test_no_step_uses_a_name_that_it_lacks(chapter, tmp_path):
     """A run does not reach every branch."""
-    for step in derive_steps(chapter):
+    for step in steps_of(chapter):
         write_files(tmp_path, {f"step_{step.number}.py": step.after["main.py"]})
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select=F811,F821"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
@@ -102,7 +103,7 @@ def test_the_patches_rebuild_the_chapter_from_its_start_byte_for_byte(chapter, t
     env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     run = partial(subprocess.run, cwd=folder, check=True, env=env)
     start(chapter, folder, None)
-    write_files(tmp_path, {mail_name(step): mail(step) for step in derive_steps(chapter)})
+    write_files(tmp_path, {mail_name(step): mail(step) for step in steps_of(chapter)})
     patches = sorted(tmp_path.glob("*.patch"))
     if tool == "patch":
         for patch in patches:
