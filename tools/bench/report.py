@@ -56,8 +56,6 @@ def find_worst(trips: dict[int, Times], rival: str) -> str:
 def list_leads(results: dict[str, Any]) -> list[list[str]]:
     trips = {int(size): times for size, times in results.get("trips", {}).items()}
     rows = [compare(f"round trip, {show_size(s)}", trips[s]) for s in HEADLINES if s in trips]
-    if HEADLINES[-1] in trips:
-        rows.append(compare("the same, ours on one thread", trips[HEADLINES[-1]], "one lane"))
     if trips:
         rows.append(["round trip, our worst size", *(find_worst(trips, each) for each in RIVALS)])
     if starts := results.get("starts", {}).get("processes"):

@@ -21,7 +21,9 @@ def shape_mesh(sides: int, rings: Rings) -> np.ndarray:
     x, z = radius * np.sin(angle) / np.sqrt(2), radius * np.cos(angle) / np.sqrt(2)
     grid = np.dstack(np.broadcast_arrays(x, height, z, 1)).astype(np.float32)
     a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]  # round each cell
-    return np.dstack([a, b, c, a, c, d]).reshape(-1, 4)
+    triangles = np.dstack([a, b, c, a, c, d]).reshape(-1, 3, 4)
+    has_area = (triangles[:, 1] != triangles[:, 2]).any(axis=1)  # at a tip, c is d
+    return triangles[has_area].reshape(-1, 4)
 
 
 def place_buildings(count: int, facades: int) -> dict[str, np.ndarray]:
