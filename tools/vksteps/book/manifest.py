@@ -39,8 +39,6 @@ def load_book(root: Path | None = None) -> Book:
             raise BookError(f"{MANIFEST}: a part has no title")
         parts.append(Part(number, part["title"], tuple(part.get("pages", ()))))
         for entry in part.get("chapter", []):
-            if entry.get("slug", "") > "16" and not (root / "chapters" / entry["slug"]).is_dir():
-                continue  # not written yet
             _add(known, root, entry, parts[-1])
     for script in root.glob(f"chapters/[0-9][0-9]_*/{SCRIPT}"):
         if script.parent.name not in known:
