@@ -5,12 +5,16 @@ and a pane of glass.
 
 from pathlib import Path
 
-from vksteps.tutor.drawing import find_draws, require_books_picture, require_mouse, window_trials
-from vksteps.tutor.goal import Seen, require
+from vksteps.tutor.drawing import find_draws, require_books_picture, require_mouse
+from vksteps.tutor.goal import CARD, MINIMUM, Seen, Trial, require
 
 CASTERS = Path(__file__).with_name("inputs") / "casters.gltf"
-MODEL = "--model FILE"
-TRIALS = window_trials(offscreen=f"{MODEL} --view 10 50", user=MODEL, last=MODEL, file=CASTERS)
+TRIALS = [
+    Trial("--size 120x90 --frames 2"),
+    Trial("--size 250x101 --output result.png --model FILE --view 10 50", CARD, CASTERS),
+    Trial("--size 80x60 --model FILE", CARD, CASTERS, user=True),
+    Trial("--size 51x75 --frames 2 --model FILE", MINIMUM, CASTERS),
+]
 
 
 def check(run: Seen) -> None:
