@@ -14,6 +14,7 @@ from vksteps.support import models
 
 COMPARE = ["--size", "96x64", "--output", "result.png", "--compare"]
 AWKWARD = ["--model", ROOT / "chapters/10_model/inputs/awkward.gltf"]
+UNTIMED = "min(time_frame(gpu, target, draw, frames) for _ in range(tries))", "0"
 
 
 @pytest.fixture(scope="module")
@@ -85,12 +86,14 @@ def test_culling_changes_no_pixel_from_any_side(run_chapter, model):
             pictures = [draw_offscreen(stack, gpu, args.size, draw) for draw in pair.values()]
             assert np.array_equal(*pictures), orbit
 """
-    changed = changed_pixels(run_chapter("23", *model, *COMPARE, edits=[(line, line + tour)]))
+    edits = [(line, line + tour), *([] if model else [UNTIMED])]
+    changed = changed_pixels(run_chapter("23", *model, *COMPARE, edits=edits))
     assert changed["frustum"] == changed["culled"] == 0
     assert changed["meshlets"] < 0.002 * 96 * 64
 
 
 def test_the_comparison_notices_bounds_that_are_too_tight(run_chapter):
     edits = [("radii + 1e-5", "0 * radii"), ("np.sqrt(1 - cosines.clip(0, 1) ** 2)", "-cosines")]
+    edits.append(UNTIMED)
     changed = changed_pixels(run_chapter("23", *COMPARE, edits=edits))
     assert changed["frustum"] > 0 and changed["culled"] > 0

@@ -420,7 +420,7 @@ TRACE = Use(
     vk.VK_PIPELINE_STAGE_2_RAY_TRACING_SHADER_BIT_KHR,
     vk.VK_ACCESS_2_SHADER_READ_BIT | vk.VK_ACCESS_2_SHADER_WRITE_BIT,
 )
-Expose = Callable[[vk.VkCommandBuffer, Film], None]  # adds one sample to each pixel
+Expose = Callable[[vk.VkCommandBuffer, Film], None]  # records one launch
 
 
 def create_tracer(stack: ExitStack, gpu: Gpu, scene: Scene, is_furnace: bool) -> Expose:
@@ -440,7 +440,7 @@ def create_tracer(stack: ExitStack, gpu: Gpu, scene: Scene, is_furnace: bool) ->
             commands, rays, layout, firstSet=0, pDescriptorSets=[scene.descriptors]
         )
         vk.vkCmdPushConstants(commands, layout, STAGES, offset=0, pValues=push)
-        buffer_barrier(commands, film.buffer.handle, TRACE, TRACE)  # after the sample before
+        buffer_barrier(commands, film.buffer.handle, TRACE, TRACE)  # after the launch before
         trace_rays(commands, generation, miss, hit, unused, *film.size, depth=1)
         film.samples += 1
 
@@ -496,7 +496,7 @@ def check(gpu: Gpu, expose: Expose, model: models.Model, orbit: Orbit) -> None:
     check_energy(pixels["light"])
 
 
-Gather = Callable[[vk.VkCommandBuffer, Size], Film]  # records a frame's samples
+Gather = Callable[[vk.VkCommandBuffer, Size], Film]  # records a frame's launches
 
 
 def create_gathering(
@@ -606,7 +606,7 @@ def main(stack: ExitStack) -> None:
     extensions = [*EXTENSIONS, "VK_KHR_swapchain"] if window else EXTENSIONS
     gpu = create_device(stack, physical, family, extensions, chain_features(FEATURES))
     if not args.size:
-        args.size = (320, 240) if find_kind(gpu) == vk.VK_PHYSICAL_DEVICE_TYPE_CPU else (640, 480)
+        args.size = (200, 150) if find_kind(gpu) == vk.VK_PHYSICAL_DEVICE_TYPE_CPU else (640, 480)
         if window:
             glfw.set_window_size(window, *args.size)
     check_size(gpu, args.size)
@@ -626,9 +626,11 @@ def main(stack: ExitStack) -> None:
         follow_mouse(window, orbit)
         run_window(gpu, window, surface, draw, args.frames)
     else:
-        for _ in range(frames - 1):  # a submit each, as a system may stop one that takes seconds
+        for frame in range(1, frames):  # a submit each, as a system may stop one that takes seconds
             with run_commands(gpu) as commands:
                 gather(commands, args.size)
+            if frame % 16 == 0:
+                print(f"Frame {frame:,} of {frames:,}")
         support.save_picture(args.output, draw_offscreen(stack, gpu, args.size, draw))
         print(f"Gathered {frames * samples:,} samples for each pixel")
 

@@ -161,15 +161,15 @@ def build_meshlets(positions: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 @dataclass
 class Pieces:
-    """A mesh's meshlets: how many there are, and the addresses of those and of its vertices."""
+    """What the shaders need to find one mesh's meshlets."""
 
     count: int
-    meshlets: int
-    vertices: int
+    meshlets: int  # the address of the first
+    vertices: int  # the address of the mesh's first vertex
 
 
-def upload_meshlets(stack: ExitStack, gpu: Gpu, model: models.Model, vertices: int) -> list[Pieces]:
-    """Return the pieces of each part. Parts that share a mesh share its meshlets."""
+def upload_meshlets(stack: ExitStack, gpu: Gpu, model: models.Model, base: int) -> list[Pieces]:
+    """Return a Pieces for each part. `base` is the address of the model's vertices."""
     meshes, arrays = {part.first_index: part for part in model.parts}, {}
     for start, part in meshes.items():
         triangles = model.indices[start : start + part.index_count].reshape(-1, 3)
@@ -179,8 +179,8 @@ def upload_meshlets(stack: ExitStack, gpu: Gpu, model: models.Model, vertices: i
     print(f"{len(everything):,} meshlets, of {sizes[0]:.0f} vertices and {sizes[1]:.0f} triangles")
     address, pieces = upload(stack, gpu, everything).address, {}
     for start, part in meshes.items():
-        first_vertex = vertices + VERTEX.itemsize * part.first_vertex
-        pieces[start] = Pieces(len(arrays[start]), address, first_vertex)
+        vertices = base + VERTEX.itemsize * part.first_vertex
+        pieces[start] = Pieces(len(arrays[start]), address, vertices)
         address += arrays[start].nbytes
     return [pieces[part.first_index] for part in model.parts]
 
@@ -195,7 +195,7 @@ PUSH = np.dtype(
         ("count", np.uint32),
         ("meshlets", np.uint64),
         ("vertices", np.uint64),
-        ("tests", np.uint32),
+        ("flags", np.uint32),
     ]
 )
 
@@ -214,16 +214,11 @@ SHADERS = {
 
 
 def create_graphics_pipeline(
-    stack: ExitStack,
-    gpu: Gpu,
-    layout: vk.VkPipelineLayout,
-    format: int,
-    *names: str,
-    **macros: bool,
+    stack: ExitStack, gpu: Gpu, layout: vk.VkPipelineLayout, format: int, *names: str
 ) -> vk.VkPipeline:
     """Create a pipeline from these shaders, and scene.frag after them."""
     stages = [
-        create_shader_stage(stack, gpu, SHADERS[name], support.compile_shader(name, **macros))
+        create_shader_stage(stack, gpu, SHADERS[name], support.compile_shader(name))
         for name in names
     ]
     fragment_code = support.compile_shader("scene.frag", ENCODE_SRGB=format not in SRGB_FORMATS)
@@ -262,6 +257,7 @@ def create_graphics_pipeline(
 TASK_SIZE = 32  # local_size_x in cull.task
 FRUSTUM, CONE = 1, 2  # the tests by which a meshlet may be culled, as bits
 WAYS = {"vertices": 0, "meshlets": 0, "frustum": FRUSTUM, "culled": FRUSTUM | CONE}
+PAINT = 4  # one more bit, for scene.mesh
 
 
 def create_scene(
@@ -288,7 +284,7 @@ def create_scene(
     layout = create_pipeline_layout(stack, gpu, pSetLayouts=set_layouts, pPushConstantRanges=ranges)
     by_vertices = create_graphics_pipeline(stack, gpu, layout, format, "scene.vert")
     names = ["cull.task", "scene.mesh"]
-    by_meshlets = create_graphics_pipeline(stack, gpu, layout, format, *names, PAINT=paint)
+    by_meshlets = create_graphics_pipeline(stack, gpu, layout, format, *names)
     draw_mesh_tasks = vk.vkGetDeviceProcAddr(gpu.device, "vkCmdDrawMeshTasksEXT")
     transient = vk.VK_IMAGE_USAGE_TRANSIENT_ATTACHMENT_BIT  # nothing in it outlives the rendering
     usage = vk.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT | transient
@@ -319,7 +315,8 @@ def create_scene(
             vk.vkCmdBindDescriptorSets(
                 commands, graphics, layout, firstSet=1, pDescriptorSets=[texture_set]
             )
-            push["tests"] = WAYS[way] & FRUSTUM if part.material.double_sided else WAYS[way]
+            push["flags"] = WAYS[way] & FRUSTUM if part.material.double_sided else WAYS[way]
+            push["flags"] |= PAINT if paint else 0
             vk.vkCmdPushConstants(commands, layout, STAGES, offset=0, pValues=push)
             if way == "vertices":
                 vk.vkCmdDrawIndexed(

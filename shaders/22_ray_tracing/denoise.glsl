@@ -9,7 +9,7 @@ vec3 denoise(ivec2 place) {
             vec2 apart = ivec2(x, y) - place;
             float gap = 60.0 * (other.distance - own.distance) / max(own.distance, 0.001);
             float weight = exp(-narrowness * dot(apart, apart) - gap * gap);
-            weight /= 1.0 + other.light.g;
+            weight /= 1.0 + other.light.g;  // green stands for the brightness
             sum += weight * other.light / (other.color + 0.05);
             total += weight;
         }

@@ -13,3 +13,12 @@ struct Meshlet {
 #define POINTER layout(buffer_reference, scalar, buffer_reference_align = 4) readonly buffer
 POINTER Vertices { Vertex at[]; };
 POINTER Meshlets { Meshlet at[]; };
+
+layout(push_constant) uniform Push {
+    mat4 model;
+    vec4 color;
+    layout(offset = 92) uint count;  // of the part's meshlets
+    Meshlets meshlets;
+    Vertices vertices;
+    uint flags;
+} push;

@@ -2,8 +2,8 @@
 
 from vksteps.tutor.goal import Seen, Trial, goal_of
 
-ARGS = ["--output", "result.png", "--size", "224x168", "--frames", "1", "--samples", "1"]
-TRIALS = [Trial("--output result.png --size 64x48 --frames 1 --samples 1")]
+ARGS = ["--output", "result.png", "--size", "64x48", "--frames", "1", "--samples", "1"]
+TRIALS = [Trial(" ".join(ARGS))]
 
 
 def check(run: Seen) -> str | None:
