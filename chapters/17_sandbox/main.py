@@ -108,7 +108,7 @@ class Inputs:
 
 def uses_descriptors(code: bytes) -> bool:
     words = np.frombuffer(code, np.uint32)
-    decorate, descriptor_set = 4 << 16 | 71, 34  # SPIR-V's numbers; that instruction has 4 words
+    decorate, descriptor_set = 4 << 16 | 71, 34  # an instruction's first word and its third
     return bool(np.any((words[:-2] == decorate) & (words[2:] == descriptor_set)))
 
 
@@ -405,7 +405,7 @@ def start_ui(stack: ExitStack) -> None:
     stack.callback(imgui.destroy_context, imgui.create_context())
     io = imgui.get_io()
     io.ini_filename = None  # or it would save its windows' places in a file
-    imgui.get_style().font_scale_main = 1.16  # 15 pixels, from which it uses a scalable font
+    imgui.get_style().font_scale_main = 1.16  # from 13 pixels to 15, for its scalable font
     io.backend_flags |= imgui.BackendFlags.RENDERER_HAS_TEXTURES
     io.backend_flags |= imgui.BackendFlags.RENDERER_HAS_VTX_OFFSET
 

@@ -430,7 +430,8 @@ static void square(const Gpu *gpu, VkBuffer buffer, uint32_t count) {
     VkPipelineLayout layout;
     CHECK(vkCreatePipelineLayout(gpu->device, &layout_info, NULL, &layout));
     VkPipeline pipeline = create_compute_pipeline(gpu, layout);
-    uint32_t groups = (count + 63) / 64, most = gpu->limits.maxComputeWorkGroupCount[0];
+    uint32_t groups = (count + 63) / 64;
+    uint32_t most = gpu->limits.maxComputeWorkGroupCount[0];
     VkPipelineBindPoint compute = VK_PIPELINE_BIND_POINT_COMPUTE;
     Commands commands = begin_commands(gpu);
     vkCmdBindPipeline(commands.buffer, compute, pipeline);
@@ -480,16 +481,18 @@ int main(int argc, char **argv) {
     };
     Gpu gpu = create_device(physical, family, &features);
     uint32_t range = gpu.limits.maxStorageBufferRange;
-    uint32_t limit = (range < 1u << 30 ? range : 1u << 30) / 4;  // any device allows 1 GiB a piece
+    uint32_t gibibyte = 1024 * 1024 * 1024;
+    uint32_t limit = (range < gibibyte ? range : gibibyte) / 4;
     if (args.count > limit) fail("--count is too large: the limit is %" PRIu32 ".", limit);
     Buffer buffer = create_buffer(&gpu, args.count * 4, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
-    uint32_t *values = buffer.data, wrong = 0;
+    uint32_t *values = buffer.data;
     for (uint32_t i = 0; i < args.count; i++) values[i] = i + 1;
     square(&gpu, buffer.handle, args.count);
     printf("The last number in the buffer is %" PRIu32 "\n", values[args.count - 1]);
+    uint32_t wrong = 0;
     for (uint32_t i = 0; i < args.count; i++) wrong += values[i] != (i + 1) * (i + 1);
-    vkDestroyBuffer(gpu.device, buffer.handle, NULL);
     vkFreeMemory(gpu.device, buffer.memory, NULL);  // from here on, `values` points at nothing
+    vkDestroyBuffer(gpu.device, buffer.handle, NULL);
     vkDestroyDevice(gpu.device, NULL);
     if (validate) destroy_messenger(instance, messenger);
     vkDestroyInstance(instance, NULL);

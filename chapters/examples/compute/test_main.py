@@ -10,7 +10,7 @@ from vksteps import support
 
 class TestCompute(unittest.TestCase):
     def test_it_agrees_with_numpy(self) -> None:
-        # The first of these also fails the test if validation has said anything.
+        # With explain_failures, a message from validation makes the test fail too.
         with support.explain_failures(), ExitStack() as stack:
             gpu = open_gpu(stack)
             for count in (1, 63, 65, 1009):  # none fills its last workgroup
