@@ -121,15 +121,14 @@ def assert_depths_of(picture, depths):
 DEPTH = "'depth'", "depth", "choose_depth_format(gpu)", "DEPTH_TEST", "DEPTH"
 
 
-@pytest.mark.parametrize("format", ["D32_SFLOAT", "X8_D24_UNORM_PACK32"])
-def test_a_window_saves_its_first_depth_image_once(run_chapter, format):
+def test_a_window_saves_its_first_depth_image_once(run_chapter):
+    """In the packed format. The next test has the usual one."""
     usage = "usage = vk.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT"
     edits = [IMPORT, KEEP, (usage, f"{usage} | vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT")]
     edits += [take("snapshot_image", *DEPTH)]
-    edits += [("return vk.VK_FORMAT_D32_SFLOAT", f"return vk.VK_FORMAT_{format}")]
+    edits += [("return vk.VK_FORMAT_D32_SFLOAT", "return vk.VK_FORMAT_X8_D24_UNORM_PACK32")]
     run = run_chapter("08", "--size", "120x90", edits=edits, frames=3)
-    depths = load(run, "depth")
-    assert_depths_of(run.pixels, depths if depths.dtype == np.float32 else depths / 0xFFFFFF)
+    assert_depths_of(run.pixels, load(run, "depth") / 0xFFFFFF)
     assert run.output.count("snapshots/depth.png") == 1
 
 

@@ -99,31 +99,42 @@ def lit(screen):
     return screen.grab(240, 240)[5, 230].min() == 255
 
 
-def test_a_save_in_two_quick_writes_loads_once_and_a_mistake_is_compiled_once(play):
-    run = play(
-        9,
-        *["1 edit mine.frag: 1, 0, 0); } => 0,", "1 wait 0.1"],
-        *["2 edit mine.frag: vec4(0, 0, => vec4(0, 0, 1, 0); }", "2 wait 0.1", "3 wait 0.1"],
-        "4 edit mine.frag: vec4(0, => vec4(%s,",
-        *(f"{frame} wait 0.1" for frame in range(4, 9)),
-        "8 press KEY_P",
-    )
-    assert run.output.count("Loaded") == 2 and run.output.count("mine.frag:3: error") == 1
-    assert where(run.pixels, (0, 0, 255))[0].all() and where(run.pixels, ERROR).any()
-    assert (np.array(Image.open(run.pictures[0])) == (0, 0, 255, 255)).all()  # and so opaque
+def click(frame, place):
+    button = "MOUSE_BUTTON_LEFT"
+    return f"{frame} move {place}", f"{frame + 1} press {button}", f"{frame + 2} release {button}"
 
 
-def test_a_shader_that_wants_a_texture_is_refused_until_it_is_mended(play):
+def test_a_session_of_edits_and_mistakes_and_a_change_of_present_mode(play):
     texture = "layout(binding = 0) uniform sampler2D t;"
     shader = texture + GREEN.replace("vec4(0, 1, 0, 0)", "texture(t, vec2(0))")
-    deeds = f"2 edit mine.frag: {shader} => {GREEN}", "2 wait 0.1", "3 wait 0.1"
-    run = play(4, *deeds, shader=shader)
-    assert "declares a texture" in run.output
-    assert where(run.pixels, (0, 255, 0))[-1].all()
+    deeds = [
+        f"1 edit mine.frag: {shader} => {GREEN}",
+        *click(2, "60 181"),
+        "4 press KEY_P",
+        "5 release KEY_P",
+        "5 edit mine.frag: 1, 0, 0); } => 0,",  # a save in two quick writes
+        "6 edit mine.frag: vec4(0, 0, => vec4(0, 0, 1, 0); }",
+        *click(5, "60 224"),
+        "8 edit mine.frag: vec4(0, => vec4(%s,",
+        "12 press KEY_P",
+        *(f"{frame} wait 0.1" for frame in range(1, 13)),
+    ]
+    deeds.sort(key=lambda deed: int(deed.split()[0]))
+    run = play(13, *deeds, shader=shader, size="240x280")
+    green, blue = (np.array(Image.open(path)) for path in run.pictures[:2])
+    assert "declares a texture" in run.output.partition("Loaded")[0]
+    assert (green == (0, 255, 0, 255)).all()  # once it is mended
+    assert run.output.count("Loaded") == 2 and run.output.count("mine.frag:3: error") == 1
+    assert where(run.pixels, (0, 0, 255))[0].all() and where(run.pixels, ERROR).any()
+    assert (blue == (0, 0, 255, 255)).all()  # and so opaque
+    modes = [
+        call.args["pCreateInfo"]["presentMode"] for call in calls_to(run, "vkCreateSwapchainKHR")
+    ]
+    assert modes == [vk.VK_PRESENT_MODE_FIFO_KHR, vk.VK_PRESENT_MODE_MAILBOX_KHR]
 
 
 def test_on_a_dense_screen_the_panel_is_twice_as_large_and_the_mouse_finds_it(play):
-    deeds = "2 move 115 81", "3 press MOUSE_BUTTON_LEFT", "4 release MOUSE_BUTTON_LEFT"
+    deeds = click(2, "115 81")
     grabs = []
     for size, device in [("240x220", "minimum"), ("480x440", "wayland")]:  # UNORM, and sRGB
         rows, columns = where(
@@ -132,22 +143,6 @@ def test_on_a_dense_screen_the_panel_is_twice_as_large_and_the_mouse_finds_it(pl
         grabs.append([rows.min(), columns.max(), rows.max()])
     assert grabs[0][1] > 110
     assert np.allclose(2 * np.array(grabs[0]), grabs[1], atol=2)
-
-
-def test_choosing_a_present_mode_rebuilds_the_swapchain(play):
-    def click(frame, place):
-        button = "MOUSE_BUTTON_LEFT"
-        return (
-            f"{frame} move {place}",
-            f"{frame + 1} press {button}",
-            f"{frame + 2} release {button}",
-        )
-
-    run = play(11, *click(2, "60 181"), *click(6, "60 224"), size="240x280")
-    modes = [
-        call.args["pCreateInfo"]["presentMode"] for call in calls_to(run, "vkCreateSwapchainKHR")
-    ]
-    assert modes == [vk.VK_PRESENT_MODE_FIFO_KHR, vk.VK_PRESENT_MODE_MAILBOX_KHR]
 
 
 def test_an_atlas_and_buffers_that_outgrow_themselves_are_replaced(play):

@@ -56,7 +56,7 @@ def test_a_picture_of_the_readers_is_fitted(run_chapter, tmp_path):
     y, x = np.mgrid[:37, :61]
     picture = np.dstack([4 * x, 200 * (np.hypot(x - 30, y - 18) < 12), 250 - 6 * y, 255 * (x > 9)])
     Image.fromarray(np.uint8(picture)).save(tmp_path / "my picture.png")
-    run = run_chapter("25", "--input", tmp_path / "my picture.png", "--shapes", 50, "--rounds", 90)
+    run = run_chapter("25", "--input", tmp_path / "my picture.png", "--shapes", 50, "--rounds", 45)
     assert (run.status, run.messages) == (0, []), run.output
     assert abs(run.pixels[..., :3] - picture[..., :3] * picture[..., 3:] / 255).mean() < 8
 
@@ -69,9 +69,20 @@ def test_a_picture_of_the_readers_is_fitted(run_chapter, tmp_path):
     ],
     ids=["the port skips a number", "a link of the chain is cut"],
 )
-def test_the_checks_notice(run_chapter, edit, words):
-    run = run_chapter("25", *TINY, edits=[edit])
+def test_the_checks_notice(book, run_chapter, edit, words):
+    flag = book.chapter("25").folder / "inputs/flag.png"
+    run = run_chapter("25", *TINY, "--input", flag, edits=[edit])
     assert run.status == 1 and words in run.output.splitlines()[-1]
+
+
+def test_a_stripe_without_end_is_cut_short_and_other_shapes_stay(book):
+    shapes = np.ones((2, 12), np.float32)
+    shapes[:, :4] = [3, 3, -2, 2], [3, 3, 2, 2]
+    before = shapes.copy()
+    import_chapter(book, "25").limit_size(shapes)
+    assert np.allclose(shapes[0], before[0]) and (shapes[:, 4:] == 1).all()
+    along, across = np.linalg.norm(shapes[1, :4].reshape(2, 2) @ [[1, 1], [-1, 1]], axis=0)
+    assert (along, across) == pytest.approx((2**0.5, np.hypot(6, 4)))
 
 
 def test_too_many_shapes_are_refused(run_chapter):

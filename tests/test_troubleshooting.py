@@ -34,7 +34,11 @@ def parse(*patterns):
 
 
 def fits(pieces, text):
-    return re.search(".*".join(map(re.escape, pieces)), text) is not None
+    for piece in filter(None, pieces):
+        _, found, text = text.partition(piece)
+        if not found:
+            return False
+    return True
 
 
 def is_ending(node):
@@ -61,6 +65,6 @@ def test_every_exit_message_of_the_support_and_the_first_chapters_has_an_entry()
 
 
 def test_every_heading_is_something_that_the_code_says():
-    said = [text for tree in parse("tools/**/*.py", "chapters/*/main.py") for text in texts(tree)]
+    said = {text for tree in parse("tools/**/*.py", "chapters/*/main.py") for text in texts(tree)}
     entries = ENTRIES[: len(HEADINGS)]
     assert not [entry for entry in entries if not any(fits(entry, text) for text in said)]

@@ -39,18 +39,17 @@ PLAY = [
 ]
 
 
-def slowly(deeds: list[str], frames: int) -> Trial:
+def slowly(deeds: list[str], frames: int, on: str | None = None) -> Trial:
     """A window in which each frame takes over a tenth of a second."""
     deeds = [*deeds, *(f"{frame} wait 0.1" for frame in range(1, frames))]
     deeds.sort(key=lambda deed: int(deed.split()[0]))
-    return Trial(f"{WINDOW} trial.frag --frames {frames}", deeds="\n".join(deeds))
+    return Trial(f"{WINDOW} trial.frag --frames {frames}", on, deeds="\n".join(deeds))
 
 
 TRIALS = [
     Trial("--size 101x75 --output result.png"),
-    slowly(PLAY, 13),
+    slowly(PLAY, 13, MINIMUM),  # whose window does not encode, though a saved picture does
     Trial(f"{WINDOW} FILE", CARD, PLAIN, user=True),
-    Trial(f"{WINDOW} FILE --frames 3", MINIMUM, PLAIN),
 ]
 
 

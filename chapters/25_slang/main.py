@@ -197,6 +197,12 @@ def check_gradient(fit: Fit) -> None:
 RATES = np.float32([0.5] * 4 + [0.04] * 8)  # for `squeeze`, and for the rest
 
 
+def limit_size(shapes: np.ndarray) -> None:
+    """Keep each shape squeezed by at least 1, in every direction."""
+    after, factors, before = np.linalg.svd(shapes[:, SQUEEZE].reshape(-1, 2, 2))
+    shapes[:, SQUEEZE] = (after @ (np.maximum(factors, 1)[..., None] * before)).reshape(-1, 4)
+
+
 def descend(fit: Fit, points: np.ndarray, picture: np.ndarray, rounds: int) -> None:
     mean_square = np.zeros_like(fit.shapes.values)
     for done in range(rounds):
@@ -207,6 +213,7 @@ def descend(fit: Fit, points: np.ndarray, picture: np.ndarray, rounds: int) -> N
         mean_square = 0.9 * mean_square + 0.1 * gradient**2
         rate = RATES * (1 - done / rounds) / (np.sqrt(mean_square) + 1e-8)
         fit.shapes.values -= rate * gradient
+        limit_size(fit.shapes.values)
 
 
 MOST_SHAPES = 2000  # the work grows with the square of their number

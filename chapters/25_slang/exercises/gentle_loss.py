@@ -5,7 +5,7 @@ from vksteps.tutor.goal import Seen, Trial, goal_of, require
 from vksteps.tutor.results import last_maker
 
 ARGS = ["--shapes", "7", "--rounds", "1"]
-TRIALS = [Trial("--shapes 7 --rounds 1")]
+TRIALS = [Trial("--input FILE --shapes 7 --rounds 1", file=goal_of(__file__).FLAG)]
 
 
 def check(run: Seen) -> None:
