@@ -7,6 +7,7 @@ test    lint, check types and run the tests; where those cannot run, tests/walkt
 bench   run the benchmark
 """
 
+from concurrent.futures import ThreadPoolExecutor
 import os
 import subprocess
 import sys
@@ -19,18 +20,18 @@ from vksteps.setup.progress import SetupError, write_utf8
 from vksteps.setup.use import say_how_to_go_on
 
 WORKERS = (os.cpu_count() or 1) + 1  # one is often waiting for a window or a lock
-SUITE = [
+LINTS = [
     ["-m", "ruff", "check"],
     ["-m", "ruff", "format", "--check"],
     ["-c", "from importlinter.cli import lint_imports_command as lint; lint()"],
     ["tools/typecheck.py"],
-    ["-m", "pytest", f"--numprocesses={WORKERS}", "--dist=worksteal"],
 ]
+SUITE = ["-m", "pytest", f"--numprocesses={WORKERS}", "--dist=worksteal"]
 # What the environment's Python runs, for each target that does no more than that.
 STEPS = {
-    "site": [["-m", "vksteps", "site"]],
-    "test": SUITE if can_run_tests() else [["tests/walkthrough.py"]],
-    "bench": [["-m", "bench"]],
+    "site": ["-m", "vksteps", "site"],
+    "test": SUITE if can_run_tests() else ["tests/walkthrough.py"],
+    "bench": ["-m", "bench"],
 }
 
 
@@ -49,6 +50,22 @@ def run_and_build() -> None:
         sys.exit(f"\n{'A chapter' if failed else 'Building the book'} failed; the reason is above.")
 
 
+def lint_and_test() -> None:
+    """Both at once, since the lints use a single core."""
+
+    def lint(args: list[str]) -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run([str(PYTHON), *args], cwd=ROOT, capture_output=True)
+
+    with ThreadPoolExecutor(1) as pool:
+        lints = pool.map(lint, LINTS)
+        failed = subprocess.call([str(PYTHON), *SUITE], cwd=ROOT)
+        for each in lints:
+            print((each.stdout + each.stderr).decode(errors="replace").rstrip())
+            failed = failed or each.returncode
+    if failed:
+        sys.exit("\nA test or a lint failed; the reason is above.")
+
+
 def make(target: str) -> None:
     set_up(target if target == "bench" or STEPS.get(target) is SUITE else "read")
     # The many runs would each compile the same modules again, and spin NumPy's idle threads.
@@ -59,7 +76,9 @@ def make(target: str) -> None:
         say_how_to_go_on()
     elif target == "all":
         run_and_build()
-    elif any(subprocess.call([str(PYTHON), *args], cwd=ROOT) for args in STEPS[target]):
+    elif STEPS[target] is SUITE:
+        lint_and_test()
+    elif subprocess.call([str(PYTHON), *STEPS[target]], cwd=ROOT):
         sys.exit(1)
 
 
