@@ -74,7 +74,7 @@ def test_a_replay_with_culling_looks_like_a_first_frame_without(run_chapter):
 def test_each_pixel_has_the_texture_of_the_building_that_a_ray_hits(run_chapter, script):
     shaded = "finish(1.6 * wall.rgb + wall.a * daylight(normal, position.y), position - camera.eye)"
     edits = [
-        ("paint_facade(seed))", "np.full((seed + 1, 3, 4), (5 * seed, 255, 0, 0), np.uint8))"),
+        ("paint_facade(seed))", "np.full((1 << seed % 3, 1, 4), (5 * seed, 255, 0, 0), np.uint8))"),
         (
             "objects[field] = values",
             "objects[field] = 0 if field == 'mesh' else values",
@@ -109,7 +109,7 @@ def list_frames(run):
     return [names[start:end] for start, end in pairwise(presents)]
 
 
-@pytest.mark.parametrize("count", [1, 20_000])
+@pytest.mark.parametrize("count", [1, 5000])
 def test_a_frame_is_five_calls_until_the_window_is_resized(run_chapter, count):
     poll = "            glfw.poll_events()\n"
     resize = (

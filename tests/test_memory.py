@@ -13,6 +13,7 @@ import pytest
 from scripts import import_chapter
 from simulated import simulate
 from vksteps.assets import charts
+from vksteps.runs import run_all
 
 SIZE = 4096
 ALIGNMENTS = st.sampled_from([1, 4, 16, 64, 256, 1024])
@@ -84,8 +85,8 @@ def test_the_allocator_serves_any_request_and_reuses_what_comes_back(script, gpu
             assert len(allocator.blocks) == count
 
 
-def test_ten_thousand_buffers_lie_apart_in_a_handful_of_allocations(run_chapter):
-    run = run_chapter("11")
+def test_ten_thousand_buffers_lie_apart_in_a_handful_of_allocations(book, run_cache):
+    (run,) = run_all([book.chapter("11").program()], run_cache)  # the last step's run, made once
     assert_clean(run)
     sizes, places = {}, {}
     for call in run.calls:

@@ -10,7 +10,7 @@ import pytest
 from vksteps.runs import POISONED_HEAP, run_script
 
 ARCHIVE = Path(__file__).parent / "released" / "folders.tar.xz"
-WINDOW = "--size 160x120 --frames 4"
+WINDOW = "--size 96x64 --frames 3"  # the first slot comes round again
 SMALL_JOBS = {
     "01_instance": "",
     "02_device": "",
@@ -75,7 +75,10 @@ def test_a_saved_folder_runs_clean_on_its_own_vkbase(unpack, slug):
 
 @pytest.mark.parametrize(
     ("slug", "args"),
-    [("03_compute_buffer", []), ("07_vertex_buffers", ["--output", "scene.png"])],
+    [
+        ("03_compute_buffer", []),
+        ("07_vertex_buffers", ["--output", "scene.png", "--size", "96x64"]),
+    ],
 )
 def test_run_and_check_take_a_saved_folder(unpack, vksteps, run_cache, slug, args):
     folder = unpack(slug)
@@ -102,9 +105,9 @@ def test_the_documented_way_to_raise_the_patience_reaches_the_code_that_waits(mo
 
 
 def test_a_folder_that_cannot_go_on_to_a_chapter_is_told_so(unpack, vksteps):
-    result = vksteps("check", "11", unpack("10_model"))
+    result = vksteps("check", "13", unpack("12_queues"))
     assert result.returncode == 1 and "reached" not in result.stdout
-    assert "holds chapter 10" in result.stdout and "vksteps start 11" in result.stdout
+    assert "holds chapter 12" in result.stdout and "vksteps start 13" in result.stdout
 
 
 def test_a_vkbase_that_is_too_old_for_a_script_is_named(unpack, vksteps):

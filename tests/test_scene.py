@@ -17,6 +17,7 @@ import vulkan as vk
 
 SIZE = (150, 101)
 SMALL = ("--size", "150x101")
+AWKWARD = ("--model", Path(__file__).parents[1] / "chapters/10_model/inputs/awkward.gltf")  # quick
 OUTPUT = ("--output", "out.png", *SMALL)
 
 
@@ -141,14 +142,15 @@ def test_08_alternates_between_two_cameras(run_chapter):
 
 
 def test_10_follows_a_resize_a_drag_and_the_wheel(book, run_chapter):
-    expected = run_chapter("10", "--output", "out.png", "--size", "120x180", "--view", -15, 30)
+    view = "--size", "120x180", "--view", -15, 30
+    expected = run_chapter("10", "--output", "out.png", *view, *AWKWARD)
     with desktop() as screen:
 
         def shows_expected():
             assert script.poll() is None, script.communicate()[0]
             return abs(screen.grab(120, 180).astype(int) - expected.pixels[..., :3]).mean() < 0.2
 
-        script = screen.start(sys.executable, script_path(book, "10"), *SMALL)
+        script = screen.start(sys.executable, script_path(book, "10"), *SMALL, *AWKWARD)
         window = eventually(screen.find_window)
         screen.xdotool("windowmove", window, 0, 0, "windowsize", window, 120, 180)
         eventually(lambda: screen.grab(9, 179)[170:].any())

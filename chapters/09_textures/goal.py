@@ -1,6 +1,7 @@
-"""The flowers stand on the page's floor, whose picture is sampled from an image. The GPU makes its
-mip levels, and the filtering is anisotropic where the device offers that. If your script takes
-`--texture`, that holds for a small picture of an odd size.
+"""The flowers stand on the page's floor, whose picture is sampled from an image. The GPU makes that
+tile's mip levels, and the filtering is anisotropic where the device offers that. If your script
+takes `--texture`, a small picture of an odd size shows too. The check accepts levels that are all
+made by blits, so it does not vouch for odd sides or hidden colours: try the page's two test tiles.
 """
 
 from pathlib import Path
@@ -11,7 +12,7 @@ from vksteps.tutor.results import compare_pictures
 
 ODD = Path(__file__).with_name("inputs") / "odd.png"
 TRIALS = window_trials(offscreen="--texture FILE --view 40 35", last="--view 0 89", file=ODD)
-BLIT_LEVELS = 6  # how far the smallest veins are off when blits make all their levels
+BLIT_ERROR = 6  # of 255: how far the smallest veins are off when blits make all their levels
 
 
 def check(run: Seen) -> None:
@@ -23,6 +24,7 @@ def check(run: Seen) -> None:
     is_shrunk = any(work.is_dispatch or "Blit" in work.call.name for work in makers)
     require(is_shrunk, "Have the GPU fill the image's mip levels.", "vkCmdBlitImage")
     require_mouse(run)
-    reads_them = run.trial.on == MINIMUM and run.option("--size")  # having no anisotropy
-    if not reads_them or compare_pictures(run.pixels, run.book().pixels, BLIT_LEVELS):
+    # Without anisotropy, the sampler reads the veins' smallest levels.
+    may_drift = run.trial.on == MINIMUM and run.option("--size")
+    if not may_drift or compare_pictures(run.pixels, run.book().pixels, BLIT_ERROR):
         require_books_picture(run, draws, "vkCreateSampler")

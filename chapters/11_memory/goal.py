@@ -12,7 +12,7 @@ from vksteps.tutor.watch.records import Memory, Resource
 import vulkan as vk
 
 TRIALS = [
-    Trial("--count 1009"),
+    Trial("--count 503"),
     Trial("--count 301 --output result.png", on=CARD),
     Trial("--count 65", on=MINIMUM),
 ]

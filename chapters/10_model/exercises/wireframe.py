@@ -3,7 +3,7 @@
 from vksteps.tutor.drawing import find_draws
 from vksteps.tutor.goal import CARD, Seen, Trial
 
-ARGS = ["--output", "result.png"]
+ARGS = ["--output", "result.png", "--size", "320x240"]
 TRIALS = [Trial(" ".join(ARGS), on) for on in (None, CARD)]  # the feature is optional
 VK_POLYGON_MODE_LINE = 1
 

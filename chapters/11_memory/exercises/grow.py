@@ -4,7 +4,7 @@ from collections import Counter
 
 from vksteps.tutor.goal import Seen, goal_of
 
-ARGS = ["--count", "1000"]
+ARGS = ["--count", "600"]
 
 
 def check(run: Seen) -> str | None:

@@ -1,0 +1,3 @@
+"""A small picture is enough."""
+
+ARGS = ["--output", "result.png", "--size", "160x120"]
