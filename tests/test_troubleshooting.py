@@ -1,6 +1,7 @@
 """The troubleshooting page and the messages in the code must not drift apart."""
 
 import ast
+from functools import cache
 import re
 
 from vksteps import support
@@ -65,6 +66,13 @@ def test_every_exit_message_of_the_support_and_the_first_chapters_has_an_entry()
 
 
 def test_every_heading_is_something_that_the_code_says():
-    said = {text for tree in parse("tools/**/*.py", "chapters/*/main.py") for text in texts(tree)}
-    entries = ENTRIES[: len(HEADINGS)]
-    assert not [entry for entry in entries if not any(fits(entry, text) for text in said)]
+    paths = [*ROOT.glob("chapters/*/main.py"), *ROOT.glob("tools/**/*.py")]
+    sources = sorted((path.read_text("utf-8") for path in paths), key=len)
+    said = cache(lambda source: [*texts(ast.parse(source))])
+
+    def is_said(entry):
+        words = " ".join(entry).split()  # to parse only the files that have them all
+        likely = (source for source in sources if all(word in source for word in words))
+        return any(fits(entry, text) for source in likely for text in said(source))
+
+    assert not [entry for entry in ENTRIES[: len(HEADINGS)] if not is_said(entry)]
