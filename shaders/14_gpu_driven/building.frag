@@ -15,7 +15,7 @@ void main() {
     vec3 normal = normalize(cross(dFdy(position), dFdx(position)));
     vec2 uv = vec2(position.x * normal.z - position.z * normal.x, -position.y) / 64.0;
     vec4 wall = vec4(0.0, 0.0, 0.0, 0.5);  // the light that it gives, and how much it reflects
-    vec4 texel = texture(nonuniformEXT(sampler2D(table[facade], filtering)), uv);
+    vec4 texel = texture(nonuniformEXT(sampler2D(table[nonuniformEXT(facade)], filtering)), uv);
     if (normal.y < 0.5) wall = texel;
     pixel = finish(1.6 * wall.rgb + wall.a * daylight(normal, position.y), position - camera.eye);
 }

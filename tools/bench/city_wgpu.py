@@ -35,7 +35,7 @@ def load_shader(device: Any, name: str, count: int) -> dict[str, Any]:
     text = (SHADERS / name).read_text()
     text = text.replace('#include "city.glsl"', "\n".join([*structs, BINDINGS]))
     text = text.replace("texture2D table[]", "texture2DArray table")
-    text = re.sub(r"texture\(nonuniformEXT\(.*?\[(\w+)\].*\), (\w+)\)", LAYERED, text)
+    text = re.sub(r"texture\(.*?\[nonuniformEXT\((\w+)\)\].*\), (\w+)\)", LAYERED, text)
     if stage == "vert":
         text = text.replace("void main()", "void unflipped()") + FLIPPED
     macros = [f"-DCOUNT={count}", f"-DACCESS={'' if stage == 'comp' else 'readonly'}"]
