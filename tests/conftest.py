@@ -15,6 +15,7 @@ from vksteps.runs import POISONED_HEAP, run_program
 from vksteps.runs.drivers import cpu_driver
 from vksteps.tutor import runner
 from vksteps.tutor.check import check
+from vksteps.tutor.runner import Runner
 
 pytest_plugins = ["browser"]
 
@@ -119,6 +120,13 @@ def judge(book, folder, run_cache, monkeypatch):
         return replace(verdict, text=re.sub(r"\n(?=\S)", " ", verdict.text))  # unwrapped
 
     return run
+
+
+@pytest.fixture
+def only_trial(monkeypatch):
+    """only_trial(N) spares the check all its trials but that one."""
+    run_all = Runner.run_all
+    return lambda n: monkeypatch.setattr(Runner, "run_all", lambda r, ts: run_all(r, [ts[n]]))
 
 
 @pytest.fixture

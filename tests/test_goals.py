@@ -8,19 +8,11 @@ import pytest
 from vksteps.book.exercises import find_exercise, load_exercises
 from vksteps.book.manifest import load_book
 from vksteps.tutor.lessons import step_with
-from vksteps.tutor.runner import Runner
 
 TESTS = Path(__file__).parent
 CHAPTERS = load_book().chapters
 EXERCISES = [each for chapter in CHAPTERS for each in load_exercises(chapter)]
 each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda each: each.slug)
-
-
-@pytest.fixture
-def only_trial(monkeypatch):
-    """only_trial(N) spares the check all its trials but that one."""
-    run_all = Runner.run_all
-    return lambda n: monkeypatch.setattr(Runner, "run_all", lambda r, ts: run_all(r, [ts[n]]))
 
 
 @each_chapter

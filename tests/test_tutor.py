@@ -82,7 +82,8 @@ def test_another_valid_design_is_complete(judge, edits):
     assert judge("03", *edits).complete
 
 
-def test_a_script_as_people_save_it_passes_and_is_left_untouched(book, folder, judge):
+def test_a_script_as_people_save_it_passes_and_is_left_untouched(book, folder, judge, only_trial):
+    only_trial(0)
     files = dict(book.chapter("05").files)
     script, parser = files["main.py"], r"def parse_arguments.*?parse_args\(\)\n"
     options = "import argparse\nfrom vksteps import support\n" + re.search(parser, script, re.S)[0]
@@ -350,11 +351,14 @@ MISTAKES = {
         ["after --frames"],
     ),
 }
+NEED_A_USER = {"no eye on the size", "no eye on a minimised window"}
 
 
 @pytest.mark.parametrize("name", MISTAKES)
-def test_a_mistake_in_own_words_is_placed_and_explained(judge, folder, own_words, name):
+def test_a_mistake_in_own_words_is_placed_and_explained(judge, folder, own_words, only_trial, name):
     chapter, edits, code, phrases = MISTAKES[name]
+    if name in NEED_A_USER:
+        only_trial(2)
     verdict = judge(chapter, *edits)
     assert not verdict.complete and verdict.text.startswith(place_of(folder, code))
     for phrase in phrases:
@@ -392,7 +396,8 @@ def test_the_device_option_reaches_a_script_that_takes_it(book, judge):
         judge("03", device="no such")
 
 
-def test_a_cache_that_cannot_be_written_only_costs_time(judge, monkeypatch, tmp_path):
+def test_a_cache_that_cannot_be_written_only_costs_time(judge, monkeypatch, tmp_path, only_trial):
+    only_trial(0)
     (tmp_path / "a file").touch()
     monkeypatch.setattr(runner, "CACHE", tmp_path / "a file" / "cache")
     assert judge("05").complete
