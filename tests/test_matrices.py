@@ -13,10 +13,9 @@ from simulated import simulate
 from vksteps.assets import charts
 
 FOLDER = Path(__file__).parents[1] / "chapters" / "24_matrices"
-MEASURED = FOLDER / "figures" / "measured.json"
+MEASURED = FOLDER.parents[1] / "docs" / "performance.json"
 HARNESS = """
 from lesson import *
-from hypothesis import example, given, settings, strategies as st
 
 with support.explain_failures(), ExitStack() as stack:
     gpu, block = open_gpu(stack, "")
@@ -40,6 +39,7 @@ def run_with_gpu(book, run_code):
 
 def test_every_kernel_is_exact_for_any_shape(run_with_gpu):
     body = """
+        from hypothesis import example, given, settings, strategies as st
         import lesson
         lesson.measure = lambda timer, warm_up: 1.0
 

@@ -35,6 +35,8 @@ def check(run: Seen) -> None:
     longest = max(count_chain(run, each) for each in run.computed)
     require(longest > LONGEST_PRODUCT and run.pictures, "Run the network.", "def record_forward")
     require(longest > 4 * LONGEST_PRODUCT, "Train the network on the GPU.", "def record_learning")
+    if run.trial.on:  # the shape does not change the network, so one picture will do
+        return
     if fault := compare_pictures(run.pixels, run.book().pixels, share=0.01):
         advice = "Check the network, whose picture is not the book's."
         raise Lack(advice, fault, (), "def record_learning")

@@ -396,7 +396,7 @@ def main(stack: ExitStack) -> None:
     args = parse_arguments()
     gpu, block = open_gpu(stack, args.device)
     on_cpu = is_cpu(gpu)
-    shape = args.shape or ((40, 150, 50) if on_cpu else (2048, 2048, 2048))
+    shape = args.shape or ((20, 150, 30) if on_cpu else (2048, 2048, 2048))
     plans = plan_products(gpu, on_cpu, block, shape)
     compare_plans(gpu, plans, shape, on_cpu)
     picture = train(stack, gpu, plan_registers(gpu, on_cpu)[-1], args.rounds)
