@@ -67,10 +67,11 @@ def check_products(run: Seen, *rules: Rule) -> dict[Pipeline, Rule]:
         given, types = run.given_for(result), [np.float32, np.float16]
         lefts = [a for data in given for a in _read(data, types, rows, depth)]
         rights = [b for data in given for b in _read(data, types, depth, columns)]
-        founds = list(_read(result.data or b"", [np.float32], rows, columns))
+        readings = list(_read(result.data or b"", [np.float32], rows, columns))
+        founds = np.reshape(readings, (-1, rows, columns))
         for rule, a, b in itertools.product(rules, lefts, rights):
             answer = rule(a, b)
-            if any(np.abs(c - answer).max() < 1e-4 * np.abs(answer).max() for c in founds):
+            if (np.abs(founds - answer).max(axis=(1, 2)) < 1e-4 * np.abs(answer).max()).any():
                 pipelines = (work.pipeline for work in run.behind(result.works) if work.pipeline)
                 kernels[next(pipelines)] = rule  # and not the one that adds up a split's parts
                 break

@@ -4,7 +4,7 @@ import numpy as np
 from vksteps.tutor.goal import CARD, Seen, Trial, goal_of, require
 
 ARGS = ["--shape", "20x5x10", "--rounds", "1"]
-TRIALS = [Trial("--shape 33x70x19 --rounds 1", on=CARD)]  # which has cooperative matrices
+TRIALS = [Trial("--shape 19x21x17 --rounds 1", on=CARD)]  # which has cooperative matrices
 
 
 def relu(a: np.ndarray, b: np.ndarray) -> np.ndarray:
