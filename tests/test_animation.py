@@ -24,6 +24,7 @@ from vksteps.assets.models.model import (
     Skin,
     unit,
 )
+from vksteps.assets.models.playing import DIRECTIONS
 from vksteps.assets.scenery.juggler import shape_juggler
 from vksteps.assets.scenery.surfaces import grid_mesh, lathe
 from vksteps.support import Failure, motion
@@ -156,6 +157,22 @@ def test_the_reach_holds_every_vertex_at_every_time_and_little_more(script, scen
     directions = unit(np.random.RandomState(0).normal(size=(50, 3))).T
     gaps = (points @ directions).max(axis=0) - (reach @ directions).max(axis=0)
     assert gaps.min() > -0.3 and gaps.max() < 0.05
+
+
+@settings(max_examples=8)
+@given(st.integers(1, 2998), st.sampled_from(KINDS[:2]), st.integers(0, 2), st.floats(-9, 9))
+def test_the_reach_holds_a_leap_of_one_keyframe_in_thousands(script, key, kind, axis, height):
+    scene, times = Scene(), np.arange(3000) / 30
+    node = scene.add_node()
+    scene.placements.append(Placement(grid_mesh(lathe(np.eye(2), 4), Material()), node))
+    path = np.outer(times / 10, [1, 1, -1])  # on a slope, a leap need not be the furthest point
+    path[key, axis] += height
+    scene.animations.append(Animation("", [Channel("translation", node, times, path, kind)], 100))
+    model = assemble(scene, MOVING, fit=False)
+    animation = motion.choose_animation(model)
+    reach = motion.find_reach(model, animation, script.create_pose(model, animation))
+    points, directions = corners(bake(scene, times[key])), np.r_[DIRECTIONS, -DIRECTIONS]
+    assert ((directions @ points.T).max(axis=1) < (directions @ reach.T).max(axis=1) + 0.1).all()
 
 
 def test_a_pose_takes_as_many_calls_for_a_thousand_joints_as_for_ten(script):

@@ -68,8 +68,9 @@ def find_reach(
     model: Model, animation: Animation, pose: Callable[[float], tuple[np.ndarray, np.ndarray]]
 ) -> np.ndarray:
     """Return the outermost points that the model gets to, as `pose` plays it."""
-    count = max(min(MOST_MOMENTS, MOST_MATRICES // len(model.nodes)), 8)
-    poses = [pose(time) for time in _choose_moments(animation, count)]
+    room = max(MOST_MATRICES // len(model.nodes), 8)
+    moments = _choose_moments(animation, min(MOST_MOMENTS, room))
+    poses = [pose(time) for time in np.union1d(moments, _find_leaps(animation, moments)[:room])]
     worlds, weights = (np.array(each) for each in zip(*poses, strict=True))
     if not (np.isfinite(worlds).all() and np.isfinite(weights).all()):
         raise Failure("Cannot play the animation: it holds a number that is not finite.")
@@ -92,6 +93,25 @@ def _choose_moments(animation: Animation, count: int) -> np.ndarray:
     on_keys = np.linspace(0, last, min(last + 1, count)).round()
     between = np.linspace(0, last, min(16 * last + 1, count // 4 | 1) + 1)
     return np.interp(np.union1d(on_keys, between), np.arange(len(keys)), keys)
+
+
+def _find_leaps(animation: Animation, moments: np.ndarray) -> np.ndarray:
+    """The keyframes at which a channel goes furthest, or strays most from what these moments see.
+
+    Those that stray most come first.
+    """
+    times, strays = [np.zeros(0)], [np.zeros(0)]
+    for channel in animation.channels:
+        values = channel.values[:, 1] if channel.values.ndim == 3 else channel.values
+        if np.isin(channel.times, moments).all() or not np.isfinite(values).all():
+            continue
+        for column in values.T:
+            seen = np.interp(moments, channel.times, column)
+            stray = column - np.interp(channel.times, moments, seen)
+            rows = [column.argmin(), column.argmax(), stray.argmin(), stray.argmax()]
+            times.append(channel.times[rows])
+            strays.append(abs(stray[rows]) / (np.ptp(values, axis=0).max() or 1))
+    return np.concatenate(times)[np.argsort(-np.concatenate(strays))]
 
 
 def _outermost(points: np.ndarray) -> np.ndarray:
