@@ -18,9 +18,14 @@ void main() {
 }
 """
 SCENE = "    draw_light = create_scene(stack, gpu, LIGHT_FORMAT, orbit, model, sky)\n"
-INSTEAD = """    bare = create_pipeline_layout(stack, gpu)
+CASES = [((64, 64), 0), ((101, 37), -2.5), ((3, 2), 1)]  # sizes and stops
+INSTEAD = f"""    bare = create_pipeline_layout(stack, gpu)
     flat = create_pass_pipeline(stack, gpu, bare, "sky.frag", LIGHT_FORMAT)
     draw_light = lambda commands, target, slot: cover(commands, flat, target)
+    for size, stops in {CASES}:
+        draw = add_bloom(stack, gpu, format, draw_light, find_exposure(sky, stops))
+        np.save(str(stops), draw_offscreen(stack, gpu, size, draw))
+    return
 """
 
 
@@ -57,17 +62,18 @@ def develop(light, exposure):
     return encode_srgb(kept * light * shown / peak + (1 - kept) * shown)
 
 
-@pytest.mark.parametrize(("size", "stops"), [((64, 64), 0), ((101, 37), -2.5), ((3, 2), 1)])
-def test_the_passes_do_what_numpy_does(book, run_chapter, size, stops):
+def test_the_passes_do_what_numpy_does(book, run_chapter):
     sky = book.chapter("20").files["shaders/sky.frag"]
-    options = "--size", "{}x{}".format(*size), "--exposure", stops, "--output", "out.png"
-    run = run_chapter("20", *options, edits=[(SCENE, INSTEAD), ("shaders/sky.frag", sky, PATTERN)])
+    edits = [(SCENE, INSTEAD), ("shaders/sky.frag", sky, PATTERN)]
+    run = run_chapter("20", "--output", "out.png", edits=edits)
     assert_clean(run)
-    y, x = np.mgrid[: size[1], : size[0]]
-    light = np.dstack([x / 64, y / 256, 0 * x + 0.125])
-    light[(x == 20) & (y == 11)], light[1, 0] = (300, 40, 2), (0, 9000, 9000)
-    assert abs(run.pixels[..., :3] - develop(light, 2**stops)).max() < 2
-    assert (run.pixels[..., 3] == 255).all()
+    for size, stops in CASES:
+        pixels = np.load(run.folder / f"work/{stops}.npy")
+        y, x = np.mgrid[: size[1], : size[0]]
+        light = np.dstack([x / 64, y / 256, 0 * x + 0.125])
+        light[(x == 20) & (y == 11)], light[1, 0] = (300, 40, 2), (0, 9000, 9000)
+        assert abs(pixels[..., :3] - develop(light, 2**stops)).max() < 2
+        assert (pixels[..., 3] == 255).all()
 
 
 def test_nan_and_infinity_stay_where_they_are(run_chapter):

@@ -12,6 +12,7 @@ from vksteps.support import skies
 
 SIZE, COLUMNS = (165, 165), 7
 OPTIONS = ("--output", "out.png", "--size", "165x165", "--view", 0, 0)
+SAVE = "support.save_picture(args.output, draw_offscreen(stack, gpu, args.size, draw))"
 EYE, UP = camera(0, 0, SIZE)[0], np.array([0, 0, 1.0])
 
 
@@ -203,8 +204,7 @@ def pane(*color):
     )
 
 
-@pytest.mark.parametrize("yaw", [0, 180])
-def test_glass_is_blended_from_far_to_near(run_chapter, tmp_path, yaw):
+def test_glass_is_blended_from_far_to_near(run_chapter, tmp_path):
     """Above, three parts. Below, one part of two walls: see-through on the left, else solid."""
     file, colors = Gltf(), {0.2: (1, 0, 0, 0.5), -0.2: (0, 0, 1, 0.5), 0: (0, 1, 0, 0.3)}
     for z, color in colors.items():
@@ -216,17 +216,23 @@ def test_glass_is_blended_from_far_to_near(run_chapter, tmp_path, yaw):
         mesh = file.mesh(pane(1, 1, 1, alpha), 4, indices, POSITION=walls, COLOR_0=tints)
         file.root(mesh=mesh, translation=[x, -1.1, 0])
     files = "--model", file.save(tmp_path), "--sky", write_sky(tmp_path, np.full((4, 8, 3), 0.5))
-    run = run_chapter("19", *OPTIONS[:-2], yaw, 0, *files)
+    both = """front = draw_offscreen(stack, gpu, args.size, draw).copy()
+        orbit.turn(180, 0)
+        back = draw_offscreen(stack, gpu, args.size, draw)
+        support.save_picture(args.output, np.hstack([front, back]))"""
+    run = run_chapter("19", *OPTIONS, *files, edits=[(SAVE, both)])
     assert_clean(run)
-    for (x, y), layers in {
+    places = {
         (0, 0.4): [colors[z] for z in (-0.2, 0, 0.2)],
         (-0.4, -0.4): [(0, 0, 1, 0.5), (1, 0, 0, 0.5)],
         (0.4, -0.4): [(0, 0, 1, 1), (1, 0, 0, 1)],
-    }.items():
-        light = np.full(3, 0.5)
-        for *color, alpha in layers[:: -1 if yaw else 1]:
-            light += alpha * (color - light)
-        assert abs(run.pixels[project((x, y, 0), yaw, 0, SIZE)][:3] - encode_srgb(light)).max() <= 2
+    }
+    for yaw, pixels in zip((0, 180), np.hsplit(run.pixels, 2), strict=True):
+        for (x, y), layers in places.items():
+            light = np.full(3, 0.5)
+            for *color, alpha in layers[:: -1 if yaw else 1]:
+                light += alpha * (color - light)
+            assert abs(pixels[project((x, y, 0), yaw, 0, SIZE)][:3] - encode_srgb(light)).max() <= 2
 
 
 @settings(max_examples=25)

@@ -10,10 +10,9 @@ from vksteps.tutor.goal import CARD, MINIMUM, Seen, Trial, require
 
 CASTERS = Path(__file__).with_name("inputs") / "casters.gltf"
 TRIALS = [
-    Trial("--size 120x90 --frames 2"),
-    Trial("--size 250x101 --output result.png --model FILE --view 10 50", CARD, CASTERS),
-    Trial("--size 80x60 --model FILE", CARD, CASTERS, user=True),
-    Trial("--size 51x75 --frames 2 --model FILE", MINIMUM, CASTERS),
+    Trial("--size 120x90 --output result.png"),
+    Trial("--size 52x35 --model FILE", CARD, CASTERS, user=True),
+    Trial("--size 250x101 --frames 1 --model FILE --view 10 50", MINIMUM, CASTERS),
 ]
 
 

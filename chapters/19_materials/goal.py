@@ -11,10 +11,9 @@ from vksteps.tutor.goal import CARD, MINIMUM, Seen, Trial, require
 INPUTS = Path(__file__).with_name("inputs")
 MAPS, SKY = INPUTS / "maps.gltf", INPUTS / "evening.hdr"
 TRIALS = [
-    Trial("--size 80x60 --frames 2"),
-    Trial("--size 125x51 --output result.png --model FILE --view 10 15", CARD, MAPS),
-    Trial("--size 80x60 --model FILE", CARD, MAPS, user=True),
-    Trial("--size 51x75 --frames 2 --sky FILE", MINIMUM, SKY),
+    Trial("--size 80x60 --output result.png"),
+    Trial("--size 80x30 --model FILE --view 10 15", CARD, MAPS, user=True),
+    Trial("--size 75x51 --frames 1 --sky FILE", MINIMUM, SKY),
 ]
 CUBE_COMPATIBLE = 0x10
 

@@ -7,10 +7,9 @@ from vksteps.tutor.drawing import find_draws, require_books_picture, require_mou
 from vksteps.tutor.goal import CARD, MINIMUM, Seen, Trial, require
 
 TRIALS = [
-    Trial("--size 80x60 --frames 2"),
-    Trial("--size 125x51 --output result.png --exposure -2.5", CARD),
-    Trial("--size 40x30", CARD, user=True),
-    Trial("--size 51x75 --frames 2 --exposure 1", MINIMUM),
+    Trial("--size 125x51 --output result.png --exposure -2.5"),
+    Trial("--size 40x20 --exposure 1", CARD, user=True),
+    Trial("--size 80x60 --frames 1", MINIMUM),
 ]
 FLOAT_FORMATS = {97, 109, 122}  # R16G16B16A16_SFLOAT, R32G32B32A32_SFLOAT, B10G11R11_UFLOAT_PACK32
 

@@ -6,17 +6,16 @@ from vksteps.tutor.drawing import find_draws, require_books_picture
 from vksteps.tutor.goal import CARD, MINIMUM, Seen, Trial, require
 
 TRIALS = [
-    Trial("--size 80x60 --frames 2 --time 0.3"),
-    Trial("--size 125x101 --output result.png --time 1.87 --view -20 35", CARD),
-    Trial("--size 40x30", CARD, user=True),
-    Trial("--size 51x75 --frames 2 --time 6.55", MINIMUM),
+    Trial("--size 125x101 --output result.png --time 5.87 --view -20 35"),
+    Trial("--size 40x30 --frames 3", CARD),
+    Trial("--size 51x75 --frames 1 --time 2.55", MINIMUM),
 ]
 MOST_BYTES = 40_000  # the matrices take 17,600, and the arms' positions alone would take 51,000
 
 
 def check(run: Seen) -> None:
     draws = find_draws(run)
-    if not run.trial.user:
+    if "--time" in str(run.trial.args):
         require(run.option("--time"), "Take `--time`, and draw that moment.", "--time")
         require_books_picture(run, draws, "find_model")
         return
