@@ -4,12 +4,13 @@ from contextlib import contextmanager
 import os
 import sys
 
-from built_site import build_once
+from filelock import FileLock
 import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import WebDriverWait
 from vksteps.paths import find_program
+from vksteps.site import build_site
 
 # Runs in each page before the page's own scripts. A file that fails to load is an error too.
 RECORD_ERRORS = """() => {
@@ -29,8 +30,10 @@ class Reader:
         viewport = {"width": width, "height": 800}
         self.driver.browsing_context.set_viewport(self.driver.current_window_handle, viewport)
         path, hash_sign, anchor = page.partition("#")
-        self.driver.get("about:blank")  # or else another anchor of the same page is no new visit
-        self.driver.get((self.site / path).as_uri() + hash_sign + anchor)
+        address = (self.site / path).as_uri()
+        if self.driver.current_url.startswith(address):  # or else it would be no new visit
+            self.driver.get("about:blank")
+        self.driver.get(address + hash_sign + anchor)
 
     def all(self, selector):
         return self.driver.find_elements("css selector", selector)
@@ -67,6 +70,14 @@ def firefox(preferences):
     options.add_argument("-headless")
     options.enable_bidi = True
     quiet = {"toolkit.telemetry.enabled": False, "network.dns.disabled": True}
+    unwanted = [  # work that Firefox does on every page
+        "browser.newtabpage.enabled",
+        "browser.translations.enable",
+        "dom.ipc.processPrelaunch.enabled",
+        "places.history.enabled",
+        "reader.parse-on-load.enabled",
+    ]
+    quiet |= dict.fromkeys(unwanted, False) | {"browser.pagethumbnails.capturing_disabled": True}
     light = {"layout.css.prefers-color-scheme.content-override": 1}
     as_for_readers = {  # the driver would change these
         "security.fileuri.strict_origin_policy": True,
@@ -83,7 +94,14 @@ def firefox(preferences):
 
 @pytest.fixture(scope="session")
 def site(book, run_cache):
-    return build_once(book, run_cache)
+    """The real book's, built once for all workers from the runs that the other tests share."""
+    out = run_cache.parent / "under a" / "sub-path"
+    done = run_cache.parent / "site-built"
+    with FileLock(done.with_suffix(".lock")):
+        if not done.exists():
+            build_site(book, out, run_cache)
+            done.touch()
+    return out
 
 
 @pytest.fixture(scope="session")

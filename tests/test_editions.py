@@ -10,7 +10,6 @@ import sys
 from xml.etree import ElementTree
 import zipfile
 
-from built_site import build_once
 from hypothesis import given
 from hypothesis import strategies as st
 import numpy as np
@@ -76,11 +75,6 @@ AWKWARD = {
 }
 
 
-@pytest.fixture(scope="module")
-def real(book, run_cache):
-    return build_once(book, run_cache)
-
-
 @pytest.fixture
 def awkward(write_book, tmp_path, run_cache):
     return build_site(write_book(AWKWARD), tmp_path / "site", run_cache).parent
@@ -123,9 +117,9 @@ def unzipped(site):
         return {name: epub.read(name) for name in epub.namelist()}
 
 
-def test_the_epub_is_well_formed_and_has_no_dead_link(real):
-    with zipfile.ZipFile(real / "vksteps.epub") as epub:
-        first, files = epub.infolist()[0], unzipped(real)
+def test_the_epub_is_well_formed_and_has_no_dead_link(site):
+    with zipfile.ZipFile(site / "vksteps.epub") as epub:
+        first, files = epub.infolist()[0], unzipped(site)
     assert (first.filename, first.compress_type) == ("mimetype", zipfile.ZIP_STORED)
     documents = {name: data.decode() for name, data in files.items() if name.endswith(".xhtml")}
     for name, document in documents.items():
@@ -160,8 +154,8 @@ def read_in_epubjs(browser, site, folder, styled):
         assert missing(lines_of(site, url), section["text"]) == [], url
 
 
-def test_epubjs_shows_every_line_of_the_book(browser, real, tmp_path):
-    read_in_epubjs(browser, real, tmp_path, styled=True)
+def test_epubjs_shows_every_line_of_the_book(browser, site, tmp_path):
+    read_in_epubjs(browser, site, tmp_path, styled=True)
 
 
 @pytest.mark.parametrize("styled", [True, False], ids=["with our CSS", "without"])
@@ -188,8 +182,8 @@ def read_in_mupdf(site):
     return epub
 
 
-def test_mupdf_shows_every_line_of_the_book(real, book):
-    titles = [title for _, title, *_ in read_in_mupdf(real).get_toc()]
+def test_mupdf_shows_every_line_of_the_book(site, book):
+    titles = [title for _, title, *_ in read_in_mupdf(site).get_toc()]
     assert {f"{each.number}. {each.title}" for each in book.chapters} < set(titles)
 
 
@@ -203,9 +197,9 @@ def drawn(svg):
     return np.frombuffer(picture.samples, np.uint8).reshape(picture.h, picture.w, 3), page
 
 
-def test_no_figure_is_a_black_box_or_lacks_a_label(real):
-    drawings = {name: svg for name, svg in unzipped(real).items() if name.endswith(".svg")}
-    on_the_web = "".join((real / url).read_text(encoding="utf-8") for url in urls_of(real))
+def test_no_figure_is_a_black_box_or_lacks_a_label(site):
+    drawings = {name: svg for name, svg in unzipped(site).items() if name.endswith(".svg")}
+    on_the_web = "".join((site / url).read_text(encoding="utf-8") for url in urls_of(site))
     assert len(drawings) == on_the_web.count('class="drawing"') > 20
     for name, svg in drawings.items():
         pixels, page = drawn(svg)
@@ -247,14 +241,14 @@ def printed(browser, page):
     return pymupdf.open(stream=b64decode(browser.print_page(options)))
 
 
-def test_a_printed_chapter_has_its_hints_and_solutions_and_the_page_stays_as_it_was(browser, real):
+def test_a_printed_chapter_has_its_hints_and_solutions_and_the_page_stays_as_it_was(browser, site):
     url = "01_instance/index.html"
-    text = text_of(pdf := printed(browser, real / url))
+    text = text_of(pdf := printed(browser, site / url))
     folds = (
         "return [...document.querySelectorAll('.hint p, .solution > p')].map((e) => e.textContent)"
     )
     assert (hidden := browser.execute_script(folds)) and missing(hidden, text) == []
-    assert missing(lines_of(real, url), text_of(pdf, sort=True)) == []
+    assert missing(lines_of(site, url), text_of(pdf, sort=True)) == []
     assert "Copy" not in text.split() and "whole diff" not in text
     assert not browser.find_elements("css selector", "details[open]")
 
@@ -268,6 +262,6 @@ def test_the_printed_book_has_vkbase_and_cuts_nothing(browser, awkward):
     assert missing([f"{letter}_{'long_name_' * 4}" for letter in "abcdef"], text) == []
 
 
-def test_the_page_for_printing_has_every_line_of_the_book(real):
-    text = "".join(lines_of(real, "print.html"))
-    assert missing((line for url in urls_of(real) for line in lines_of(real, url)), text) == []
+def test_the_page_for_printing_has_every_line_of_the_book(site):
+    text = "".join(lines_of(site, "print.html"))
+    assert missing((line for url in urls_of(site) for line in lines_of(site, url)), text) == []

@@ -79,7 +79,7 @@ def test_a_mistake_in_the_manifest_is_named(write_book, manifest, words):
         write_book({**scripts, "chapters/book.toml": manifest})
 
 
-def test_a_branch_needs_only_its_folders_and_the_manifest(write_book, vksteps, tmp_path):
+def test_a_branch_needs_only_its_folders_and_the_manifest(write_book, vksteps, tmp_path, run_cache):
     page = "# {0}\n\nA goal.\n\n## Print\n\n```step Print {0}\n{1}\n```\n"
     files = {
         "chapters/bare_starter/main.py": SCRIPT,
@@ -101,12 +101,12 @@ def test_a_branch_needs_only_its_folders_and_the_manifest(write_book, vksteps, t
     assert vksteps(*book, "start", "03", "mine").returncode == 0
     assert (tmp_path / "mine/main.py").read_text() == SCRIPT
 
-    built = vksteps(*book, "site", "--out", "out", env={"VKSTEPS_CACHE": str(tmp_path / "cache")})
+    built = vksteps(*book, "site", "--out", "out", env={"VKSTEPS_CACHE": run_cache.parent})
     assert built.returncode == 0, built.stdout
     front, third, fourth = (
         " ".join(re.sub("<[^>]*>", "", path.read_text("utf-8")).split())
         for path in (tmp_path / "out" / name / "index.html" for name in ("", "03_c", "04_d"))
     )
-    assert "02_b 1 2 04_d 1 3 4" in front.replace("03_c 1 3 ", "") and "Part II Two" in front
+    assert "02_b 1 2 03_c 1 3 04_d 1 3 4" in front and "Part II Two" in front
     assert "With the finished script of chapter 1." in third
     assert "grows from the bare starter" in fourth and "ideas of chapters 1 and 3." in fourth

@@ -2,7 +2,6 @@
 
 from urllib.error import HTTPError
 
-from browser import firefox
 from previews import assert_stale_builds_end, serving, until
 import pytest
 from test_site_build import FILES, FIRST, PAGE
@@ -30,7 +29,7 @@ def test_a_save_ends_the_stale_build_with_all_its_runs(tmp_path, run_cache):
     assert_stale_builds_end(tmp_path, run_cache.parent)
 
 
-def test_a_missing_page_says_so_and_turns_into_the_page(preview):
+def test_a_missing_page_says_so_and_turns_into_the_page(preview, browser):
     for path in ("03_later/", "03_later/step-1.html", "%3Cb%3E", "a%00b"):
         with pytest.raises(HTTPError, match="404") as caught:
             preview.get(path)
@@ -39,12 +38,12 @@ def test_a_missing_page_says_so_and_turns_into_the_page(preview):
     def shows(text):  # a script that a reload interrupts gives None
         until(lambda: text in (browser.execute_script("return document.body?.innerText") or ""))
 
-    with firefox({}) as browser:
-        browser.get(f"{preview.address}later.html")
-        shows("No build has made /later.html")
-        preview.write(PAGE, f"{FIRST}`vkNope`")
-        shows("vkNope is not a Vulkan name")
-        preview.write("site/pages/later.md", "# Later\n\nHere at last.\n")
-        shows("Here at last.")
-        preview.process.kill()
-        shows("The server has stopped")
+    browser.get(f"{preview.address}later.html")
+    shows("No build has made /later.html")
+    preview.write(PAGE, f"{FIRST}`vkNope`")
+    shows("vkNope is not a Vulkan name")
+    preview.write("site/pages/later.md", "# Later\n\nHere at last.\n")
+    shows("Here at last.")
+    preview.process.kill()
+    shows("The server has stopped")
+    browser.get("about:blank")  # or it would go on asking

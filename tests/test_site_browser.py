@@ -135,8 +135,9 @@ def test_signs_buttons_and_headers_stay_in_view_while_a_phone_scrolls_the_code(r
     )
 
 
-def test_the_front_page_crops_no_picture(reader):
+def test_the_front_page_crops_no_picture_and_gives_each_route_one_line(reader):
     reader.open("index.html")
+    assert max(row.rect["height"] for row in reader.all(".routes dd")) < 40
     fits = {image.value_of_css_property("object-fit") for image in reader.all(".thumb img")}
     assert fits == {"contain"}
 

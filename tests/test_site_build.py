@@ -171,13 +171,16 @@ BREAK_IT = """# Break
 """
 
 
-def test_an_experiment_is_not_run_on_a_gpu_and_its_page_says_so(write_book, vksteps, tmp_path, out):
+def test_an_experiment_is_not_run_on_a_gpu_and_its_page_says_so(
+    write_book, vksteps, tmp_path, out, run_cache
+):
     mark, prelude = tmp_path / "it ran", str(simulate("discrete")["prelude"])
     book = write_book(FILES | {"chapters/01_one/exercises/break_it.md": BREAK_IT.format(str(mark))})
     # Whatever driver is chosen, each process sees a graphics card.
     startup = f"import runpy, vksteps.support\nrunpy.run_path({prelude!r})\n"
     (tmp_path / "sitecustomize.py").write_text(startup)
-    words, cache = ["--book", book.root, "site", "01", "--out", out], {"VKSTEPS_CACHE": tmp_path}
+    words = ["--book", book.root, "site", "01", "--out", out]
+    cache = {"VKSTEPS_CACHE": run_cache.parent}
     result = vksteps(*words, env={**cache, "PYTHONPATH": tmp_path, "SIMULATE": "discrete"})
     assert result.returncode == 0 and "needs a CPU driver" in result.stdout, result.stdout
     assert "This was not run" in (out / "01_one/index.html").read_text(encoding="utf-8")

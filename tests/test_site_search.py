@@ -1,6 +1,5 @@
 """The search box, in Firefox. Queries come from real failures and from the book as it is today."""
 
-from html import unescape
 import random
 import re
 import subprocess
@@ -9,7 +8,9 @@ import tomllib
 
 import pytest
 from selenium.webdriver import Keys
+from test_site import read
 from vksteps.site.definitions import definitions_in
+from vksteps.site.page import plain_text
 from vksteps.site.registry import NAME
 from vksteps.site.search import WORDS
 
@@ -54,9 +55,12 @@ MISTAKES = [
 @pytest.fixture
 def missed(reader):
     """missed({query: part of an address}) gives those that no first three results lead to."""
-    reader.open("index.html")
-    reader.press("/", "vulkan")
-    reader.find("#search-results a")
+    # A page takes seconds to index the book, so one that another test left ready is used again.
+    ready = reader.driver.current_url == (reader.site / "index.html").as_uri()
+    if not (ready and reader.all(".search[open] #search-results a")):
+        reader.open("index.html")
+        reader.press("/", "vulkan")
+        reader.find("#search-results a")
 
     def search(wanted):
         assert wanted
@@ -68,14 +72,6 @@ def missed(reader):
         }
 
     return search
-
-
-def read(path):
-    return path.read_text(encoding="utf-8")
-
-
-def text_of(html):
-    return " ".join(unescape(re.sub(r"<[^>]+>", "", html)).split())
 
 
 def some(things, count):
@@ -100,7 +96,7 @@ def test_each_experiments_message_finds_it_though_the_handles_differ(missed, sit
     wanted = {}
     for chapter in book.chapters:
         experiment = read(site / chapter.slug / "index.html").partition('id="break-it"')[2]
-        message = text_of(re.search('class="alarm">(.*)', experiment)[1])
+        message = plain_text(re.search('class="alarm">(.*)', experiment)[1])
         wanted[re.sub(r"0x\w+", "0x7f00abc", message)] = f"{chapter.slug}/index.html#break-it"
     assert missed(wanted) == {}
 
@@ -108,7 +104,7 @@ def test_each_experiments_message_finds_it_though_the_handles_differ(missed, sit
 def test_each_message_of_the_troubleshooting_page_is_found_within_a_longer_line(missed, site):
     pattern = r'<h3 id="(.*?)">(.*?)</h3>|class="trouble" id="(.*?)">.*?<strong.*?>(.*?)</strong>'
     found = re.findall(pattern, read(site / "troubleshooting.html"), re.DOTALL)
-    lines = {text_of(a + b).replace("…", "my_teapot 12"): c + d for c, a, d, b in found}
+    lines = {plain_text(a + b).replace("…", "my_teapot 12"): c + d for c, a, d, b in found}
     assert missed({f"main.py, line 7: {line}.": HELP + lines[line] for line in lines}) == {}
 
 
@@ -116,7 +112,7 @@ def test_each_term_is_found_in_a_question_and_in_spite_of_a_typo(missed, site):
     entries = re.findall(r'<h3 id="(.*?)">(.*?)</h3>', read(site / "glossary.html"), re.DOTALL)
     wanted, chance = {}, random.Random(0)
     for anchor, name in some(entries, 60):
-        name = text_of(name).lower()
+        name = plain_text(name).lower()
         wanted[f"What is a {name}?"] = f"glossary.html#{anchor}$"
         if len(word := max(re.findall(r"\w+", name), key=len)) >= 7:
             at = chance.randrange(2, len(word) - 3)
@@ -131,7 +127,7 @@ def test_a_line_of_code_finds_a_place_that_has_it(missed, site, book):
     for chapter in book.chapters:
         page = read(site / chapter.slug / "index.html").partition('id="whole-diff"')[0]
         for step, patch in re.findall(r'data-step="(\d+)">(.*?)</figure>', page, re.DOTALL):
-            for line in map(text_of, re.findall(r"<ins .*", patch)):
+            for line in map(plain_text, re.findall(r"<ins .*", patch)):
                 steps.setdefault(line, []).append(f"{chapter.slug}/index.html#step-{step}$")
     telling = [line for line in steps if len(re.findall(r"\w\w+", line)) >= 4]
     telling = [line for line in telling if "vkbase" not in line]  # an import finds the module

@@ -1,4 +1,4 @@
-"""Every step, exercise and experiment of the book. For one chapter: pytest -k 07 -rP."""
+"""Every step and experiment of the book. For one chapter: pytest -k 07 -rP."""
 
 from functools import partial
 from itertools import groupby
@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 import shutil
 import subprocess
-import sys
 
 import pytest
+from ruff import find_ruff_bin
 from vksteps.book import write_files
 from vksteps.book.exercises import load_experiment
 from vksteps.book.manifest import load_book
@@ -78,7 +78,7 @@ def test_no_step_uses_a_name_that_it_lacks(chapter, tmp_path):
     """A run does not reach every branch."""
     for step in steps_of(chapter):
         write_files(tmp_path, {f"step_{step.number}.py": step.after["main.py"]})
-    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select=F811,F821"]
+    command = [find_ruff_bin(), "check", "--isolated", "--select=F811,F821"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
 

@@ -3,7 +3,6 @@
 import ast
 
 import pytest
-from vksteps.book.manifest import load_book
 from vksteps.paths import ROOT
 
 MODULES = sorted((ROOT / "chapters/vkbase").glob("[a-z]*.py"))
@@ -20,14 +19,19 @@ def definitions(source):
     return found
 
 
-@pytest.mark.parametrize("module", MODULES, ids=lambda path: path.stem)
-def test_each_definition_equals_the_chapter_that_settled_it(module):
-    """That is the last to define it on some branch of the tree. Another may reuse the name."""
-    chapters, settled = load_book().chapters, {None: {}}
-    for chapter in chapters:
+@pytest.fixture(scope="module")
+def branches(book):
+    """The last version of each definition, on each branch of the tree."""
+    settled = {}
+    for chapter in book.chapters:
         settled[chapter] = settled.get(chapter.base, {}) | definitions(chapter.files["main.py"])
-    leaves = set(chapters) - {chapter.base for chapter in chapters}
+    return [settled[leaf] for leaf in settled.keys() - {each.base for each in book.chapters}]
+
+
+@pytest.mark.parametrize("module", MODULES, ids=lambda path: path.stem)
+def test_each_definition_equals_the_chapter_that_settled_it(module, branches):
+    """That is the last to define it on some branch. Another may reuse the name."""
     library = definitions(module.read_text())
     assert library
     for name, lines in library.items():
-        assert lines in [settled[leaf].get(name) for leaf in leaves], name
+        assert lines in [branch.get(name) for branch in branches], name

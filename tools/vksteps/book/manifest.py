@@ -16,6 +16,7 @@ KEYS = {
     "primer": str,
     "vkbase": bool,
     "window": bool,
+    "cover": bool,
     "options": list,
     "needs": list,
     "timeline_as": str,
@@ -68,17 +69,8 @@ def _add(known: dict[str, Chapter], root: Path, entry: dict[str, Any], part: Par
         raise BookError(f"{where}: there is no chapters/{slug}/{SCRIPT}")
     if part and (twin := next((other for other in known if other[:2] == slug[:2]), None)):
         raise BookError(f"{where} has the same number as {twin}; renumber one")
-    known[slug] = Chapter(
-        root,
-        slug,
-        part,
-        base=earlier(entry["base"]) if "base" in entry else None,
-        after=tuple(map(earlier, entry.get("after", ()))),
-        primer=entry.get("primer", ""),
-        vkbase=entry.get("vkbase", False),
-        window=entry.get("window", False),
-        options=tuple(entry.get("options", ())),
-        needs=tuple(entry.get("needs", ())),
-        timeline_as=entry.get("timeline_as"),
-        timeline_args=tuple(entry.get("timeline_args", ())),
-    )
+    facts: dict[str, Any]
+    facts = {key: tuple(value) if KEYS[key] is list else value for key, value in entry.items()}
+    facts["base"] = earlier(entry["base"]) if "base" in entry else None
+    facts["after"] = tuple(map(earlier, entry.get("after", ())))
+    known[slug] = Chapter(root, part=part, **facts)

@@ -5,6 +5,7 @@ This looks at indentation and brackets alone, so it serves GLSL too, and is quic
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import chain, groupby
 import re
 
@@ -57,6 +58,7 @@ def section_name(section: Lines) -> str:
     return ""
 
 
+@lru_cache(maxsize=512)
 def statements(lines: Lines) -> list[Lines]:
     groups: list[list[str]] = []
     depth, in_string = 0, False
@@ -74,6 +76,7 @@ def statements(lines: Lines) -> list[Lines]:
     return [tuple(group) for group in groups]
 
 
+@lru_cache(maxsize=64)
 def _sections(lines: Lines) -> list[Lines]:
     """Top-level paragraphs and variables, each with the blank lines after it."""
     starts = [i for i, line in enumerate(lines) if i == 0 or _opens_section(lines[i - 1], line)]

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 import io
+import re
+from typing import NamedTuple
 
 from vksteps.book import SCRIPT, Files
 from vksteps.diff.alignment import align
@@ -11,8 +14,7 @@ from vksteps.diff.places import describe_place
 CONTEXT = 3
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     kind: str  # " ", "-" or "+"
     text: str  # without its line end
     old: int | None  # line numbers, from 1
@@ -53,6 +55,7 @@ def diff_files(before: Files, after: Files) -> list[FilePatch]:
     ]
 
 
+@lru_cache(maxsize=256)  # a step is shown and mailed, and a shader is new in many comparisons
 def _diff_file(path: str, old: str | None, new: str | None) -> FilePatch:
     pairs = align(tuple(io.StringIO(old)), tuple(io.StringIO(new)))
     marked = [(kind, text.removesuffix("\n")) for kind, text in pairs]
@@ -74,14 +77,12 @@ def _diff_file(path: str, old: str | None, new: str | None) -> FilePatch:
 
 
 def _hunk_ranges(lines: list[Line]) -> list[tuple[int, int]]:
-    ranges: list[tuple[int, int]] = []
-    for index, line in enumerate(lines):
-        if line.kind != " ":
-            start = max(index - CONTEXT, 0)
-            if ranges and start <= ranges[-1][1]:
-                start = ranges.pop()[0]
-            ranges.append((start, min(index + CONTEXT + 1, len(lines))))
-    return ranges
+    """Changes share a hunk if their contexts touch."""
+    kinds = "".join(line.kind for line in lines)
+    changes = re.finditer(rf"[-+]+(?: {{1,{2 * CONTEXT}}}[-+]+)*", kinds)
+    return [
+        (max(each.start() - CONTEXT, 0), min(each.end() + CONTEXT, len(kinds))) for each in changes
+    ]
 
 
 def _range(numbers: list[int | None], start: int) -> str:

@@ -1,6 +1,5 @@
 """Find the words that changed between the lines that go and the lines that come."""
 
-from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -15,11 +14,14 @@ _ALIKE = 0.5  # with no more than half of its words kept, a line reads better as
 
 def likeness(old: str, new: str) -> float:
     """The share of their words that two pieces of code have in common, from 0 to 1."""
-    a, b = _vocabulary(old), _vocabulary(new)
+    return _share(_vocabulary(old), _vocabulary(new))
+
+
+def _share(a: set[str], b: set[str]) -> float:
     return 2 * len(a & b) / (len(a) + len(b) or 1)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def _vocabulary(code: str) -> set[str]:
     return set(re.findall(r"\w+", code))
 
@@ -29,17 +31,18 @@ def pair_lines(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
     first = 0
     openings = tuple(line for line in new if line.endswith("("))
     lines_with: dict[str, list[int]] = {}
-    for j, line in enumerate(new):
-        for word in _vocabulary(line):
+    for j, words in enumerate(vocabularies := [*map(_vocabulary, new)]):
+        for word in words:
             lines_with.setdefault(word, []).append(j)
     for i, line in enumerate(old):
         if line[:-1].startswith(openings):
             continue  # it was only wrapped, and no one line is its counterpart
+        # Two whole chapters have too many lines to try all. One that is alike has over a third of
+        # these words, and so one at least that is not among the commonest third.
         words = _vocabulary(line)
-        shared = Counter(chain.from_iterable(lines_with.get(word, ()) for word in words))
-        # Two whole chapters have too many lines to try all; with fewer words, none is alike.
-        near = sorted(j for j in shared if j >= first and 3 * shared[j] > len(words))
-        scores = [likeness(line, new[j]) for j in near]
+        holders = sorted([lines_with.get(word, ()) for word in words], key=len, reverse=True)
+        near = [j for j in sorted({*chain(*holders[len(words) // 3 :])}) if j >= first]
+        scores = [_share(words, vocabularies[j]) for j in near]
         if (best := max(scores, default=0)) > _ALIKE:
             j = near[scores.index(best)]
             yield i, j

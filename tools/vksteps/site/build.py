@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache as once
 from functools import partial
+import gc
 from pathlib import Path
 import posixpath
 import sys
@@ -37,6 +38,7 @@ def build_site(
     If anything is wrong, all that can be made is still written, and a BookError lists the rest.
     With `only`, the other chapters stay as `out` has them, and only these chapters' faults count.
     """
+    gc.set_threshold(100_000)  # a build makes millions of objects, and hardly any cycles
     common = Memo((cache.parent if cache else CACHE) / "site")
     memo = common.of_book(book.root)
     templates = Templates(common.get("registry", (), load_registry), common)

@@ -25,8 +25,13 @@ class Frames:
         self._shared = digest(templates.repository, front.title, sidebar)  # what every frame shows
 
     def front_page(self) -> Output:
-        bases = {page.base for page in self.route}
-        ends = [page for page in self.route if page.name and page.name not in bases]  # the leaves
+        chapters = [page for page in self.route if page.name]
+        # A goal ends its branch or its part.
+        ends = [
+            page
+            for page, following in zip(chapters, [*chapters[1:], self.front], strict=False)
+            if page.part != following.part or all(each.base != page.name for each in chapters)
+        ]
         html = self.templates.render("front.html", front=self.front, parts=self.parts, ends=ends)
         cover = replace(self.front, html=html)
         return self._output(cover, "front", after=next(iter(self.route), None))

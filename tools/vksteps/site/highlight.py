@@ -56,7 +56,8 @@ def language_of(path: str) -> str:
 
 @lru_cache(maxsize=128)
 def tokenize(text: str, language: str) -> list[Pieces]:
-    lines = [line for part in _parts(text) for line in _tokenize_part(part, language)]
+    parts = _python_lines(text) if language == "python" else [text]
+    lines = [line for part in parts for line in _tokenize_part(part, language)]
     lists = re.sub("#.*", "", "\n".join(_IMPORT.findall(text)))
     if not (imported := re.findall(r"\w+", lists)):
         return lines
@@ -75,10 +76,10 @@ def _link_imports(line: Pieces, pattern: re.Pattern[str]) -> Iterator[tuple[str,
         yield style, text[done:], ""
 
 
-def _parts(text: str) -> Iterator[str]:
-    """Cut between top-level definitions: most are the same in every step, and are lexed once."""
+def _python_lines(text: str) -> Iterator[str]:
+    """Most are the same in every step, and are lexed once. A long string stays in one piece."""
     pending = ""
-    for part in re.split(r"(?<=\n\n\n)(?=def |class |@)", text):
+    for part in re.findall(r"(?:.*\\\n)*.*\n?", text):
         pending += part
         if pending.count('"""') % 2 == pending.count("'''") % 2 == 0:
             yield pending
@@ -86,7 +87,7 @@ def _parts(text: str) -> Iterator[str]:
     yield pending
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def _tokenize_part(text: str, language: str) -> list[Pieces]:
     lines: list[list[tuple[str, str, str]]] = [[]]
     for token, value in _lexer(language).get_tokens(text) if text else ():
@@ -119,9 +120,9 @@ def _class_of(token: _TokenType) -> str:
 class Highlighter:
     def __init__(self, registry: Registry) -> None:
         self.registry = registry
-        self.line = cache(self._line)
+        self.line, self.lines = cache(self._line), lru_cache(maxsize=128)(self._lines)
 
-    def lines(self, text: str, language: str) -> list[Markup]:
+    def _lines(self, text: str, language: str) -> list[Markup]:
         return [self.line(pieces) for pieces in tokenize(text, language)]
 
     def text(self, text: str) -> Markup:

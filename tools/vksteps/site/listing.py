@@ -1,6 +1,6 @@
 """Lay out patches and whole files as rows of coloured code."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 import re
@@ -92,7 +92,7 @@ def main_change(patches: list[FilePatch]) -> tuple[str, int]:
 def view_patch(colours: Highlighter, patch: FilePatch, hollow: bool = False) -> FileView:
     """If `hollow`, one empty row with a `data-count` stands for each run of plain lines."""
     hunks, old, new = [], 1, 1
-    staying = set(_defined(line for line in patch.lines if line.new))
+    staying = {_defines(line.text) for line in patch.lines if line.new} - {""}
     for hunk in patch.hunks:
         gap = Gap(old, new, (hunk.lines[0].new or new) - new)
         place = Markup(re.sub("`(.+?)`", r"<code>\1</code>", colours.text(hunk.place)))
@@ -125,7 +125,7 @@ def _parts(
 
     def stretch(line: Line) -> tuple[str, bool]:
         """A fold must not say "remove f()" where only the first line of f is replaced."""
-        return line.kind, line.kind == "-" and not staying.isdisjoint(_defined([line]))
+        return line.kind, line.kind == "-" and _defines(line.text) in staying
 
     for (kind, _), group in groupby(hunk.lines, stretch):
         lines = list(group)
@@ -133,7 +133,8 @@ def _parts(
         long = len(lines) >= FOLD_FROM and not any(line in marks for line in lines)
         if kind == "-" and (long or patch.new is None):
             first = next((line.text.strip() for line in lines if line.text), "")
-            parts.append(Rows(html, len(lines), _defined(lines), first))
+            names = filter(None, (_defines(line.text) for line in lines))
+            parts.append(Rows(html, len(lines), tuple(names), first))
         else:
             before = parts.pop().html if parts and not parts[-1].folded else Markup()
             parts.append(Rows(before + html))
@@ -146,6 +147,8 @@ def _marks(lines: list[Line]) -> dict[Line, list[Span]]:
         block = list(group)
         old = [line for line in block if line.kind == "-"]
         new = [line for line in block if line.kind == "+"]
+        if not (old and new):
+            continue
         pairs = list(pair_lines([line.text for line in old], [line.text for line in new]))
         if len(old) >= FOLD_FROM and len(pairs) < len(old) / 4:
             continue  # other code takes its place, and a likeness here and there is chance
@@ -154,8 +157,7 @@ def _marks(lines: list[Line]) -> dict[Line, list[Span]]:
     return marks
 
 
-def _defined(lines: Iterable[Line]) -> tuple[str, ...]:
-    matches = filter(None, (_DEFINITION.match(line.text) for line in lines))
-    return tuple(
-        (match[1] or match[2]) + ("()" if match[0].startswith("def") else "") for match in matches
-    )
+def _defines(text: str) -> str:
+    if match := _DEFINITION.match(text):
+        return (match[1] or match[2]) + ("()" if text.startswith("def") else "")
+    return ""

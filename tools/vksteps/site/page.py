@@ -60,6 +60,7 @@ class Page:
     steps: int = 0
     lines_added: int = 0
     picture: Picture | None = None
+    is_cover: bool = False
     output: str = ""
     makers: dict[str, str] = field(default_factory=dict)  # the call behind each type of handle
 

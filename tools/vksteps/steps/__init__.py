@@ -46,7 +46,7 @@ def derive_steps(chapter: Chapter) -> list[Step]:
     offers = on_offer(old, new, chapter.program().library)
     # The last step is the chapter itself. The names show in the message about a syntax error.
     drafts = {f"{chapter.slug}-step-{block.number}.py": block for block in blocks[:-1]}
-    scripts = ruff(FORMAT, {n: script_at(owners, offers, drafts[n].number) for n in drafts})
+    scripts = ruff(FORMAT, {n: script_at(owners, offers, drafts[n]) for n in drafts})
     versions = {}
     for name, block in drafts.items():
         shaders = shaders_at(chapter, claims.shaders, block.number)

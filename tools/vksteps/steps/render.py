@@ -1,6 +1,7 @@
 """Write out the files as one step has them. Ruff then settles the script's blank lines."""
 
 from vksteps.book import SCRIPT, Chapter
+from vksteps.steps.blocks import Block
 from vksteps.steps.imports import Import
 from vksteps.steps.merge import Pair
 
@@ -12,12 +13,18 @@ def shaders_at(chapter: Chapter, claimed: dict[str, int], step: int) -> dict[str
     return {path: text for path, text in sorted((old | new).items()) if path != SCRIPT}
 
 
-def script_at(owners: list[Pair], offers: list[Import], step: int) -> str:
+def script_at(owners: list[Pair], offers: list[Import], block: Block) -> str:
+    """With each import that it may need. Ruff would be slow to drop all the others."""
+    step = block.number
     defined = {name for owner in owners if (shown := owner.at(step)) for name in shown.binds}
-    imports = "".join(str(item) for item in offers if item.name not in defined)
     docstring = [owner for owner in owners if owner.latest.name == "__doc__"]
-    rest = [owner for owner in owners if owner not in docstring]
-    return _block(docstring, step) + imports + _block(rest, step)
+    rest = _block([owner for owner in owners if owner not in docstring], step)
+    for_now = rest
+    for change in block.for_now:  # it applies to the formatted script, so it may not fit this one
+        for_now = for_now.replace(change.old, change.new) + change.new
+    used = {item.name for item in offers if item.name in rest or item.name in for_now} - defined
+    imports = (item for item in offers if item.name in used or item.module == "__future__")
+    return _block(docstring, step) + "".join(map(str, imports)) + rest
 
 
 def _block(pairs: list[Pair], step: int) -> str:
