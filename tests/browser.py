@@ -70,14 +70,7 @@ def firefox(preferences):
     options.add_argument("-headless")
     options.enable_bidi = True
     quiet = {"toolkit.telemetry.enabled": False, "network.dns.disabled": True}
-    unwanted = [  # work that Firefox does on every page
-        "browser.newtabpage.enabled",
-        "browser.translations.enable",
-        "dom.ipc.processPrelaunch.enabled",
-        "places.history.enabled",
-        "reader.parse-on-load.enabled",
-    ]
-    quiet |= dict.fromkeys(unwanted, False) | {"browser.pagethumbnails.capturing_disabled": True}
+    quiet["layout.frame_rate"] = 20  # painting, in software, is much of what a page costs
     light = {"layout.css.prefers-color-scheme.content-override": 1}
     as_for_readers = {  # the driver would change these
         "security.fileuri.strict_origin_policy": True,

@@ -5,6 +5,7 @@ import zipfile
 
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 import pytest
 from vksteps.book import BookError
 from vksteps.runs import run_all
@@ -100,6 +101,17 @@ def test_a_primer_stands_before_its_chapter(build, out):
     assert 'rel="prev" href="setup.html"' in (out / "ideas.html").read_text(encoding="utf-8")
     contents = zipfile.ZipFile(out / "vksteps.epub").read("nav.xhtml").decode()
     assert re.findall(r'href="p-(\w+)\.xhtml"', contents) == ["setup", "ideas", "01_one"]
+
+
+def test_a_declared_picture_opens_the_chapter_and_is_its_card_and_the_cover(build, out):
+    entry = 'slug = "01_one"\npicture = "best.png"\ncover = true\n'
+    files = {"chapters/book.toml": f'[[part]]\ntitle = "A"\n[[part.chapter]]\n{entry}'}
+    with pytest.raises(BookError, match=r"book\.toml: best\.png is no PNG file in chapters/01_one"):
+        build("", files)
+    Image.new("RGB", (12, 9), "blue").save(best := out.parent / "a book/chapters/01_one/best.png")
+    top, step = re.findall(r'src="../(pictures/.*?)"', build("", files))
+    assert (out / top).read_bytes() == best.read_bytes() and step != top
+    assert (out / "index.html").read_text(encoding="utf-8").count(top) == 2
 
 
 def test_the_goal_is_shown_without_being_run(build):

@@ -59,6 +59,7 @@ class Chapter:
     primer: str = ""  # the page of site/pages that stands just before it
     vkbase: bool = False
     window: bool = False  # it opens one, unless it is given --output
+    picture: str = ""  # a PNG in its folder that stands for it, in place of its last step's
     cover: bool = False  # its picture opens the front page
     options: tuple[str, ...] = ()  # of the finished script
     needs: tuple[str, ...] = ()  # features that Vulkan 1.3 does not guarantee

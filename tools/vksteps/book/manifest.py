@@ -16,6 +16,7 @@ KEYS = {
     "primer": str,
     "vkbase": bool,
     "window": bool,
+    "picture": str,
     "cover": bool,
     "options": list,
     "needs": list,

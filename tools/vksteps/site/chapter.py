@@ -11,6 +11,7 @@ from markdown_it.token import Token
 from markupsafe import Markup
 from vksteps.book import BookError, Chapter, Program, fences, read_text
 from vksteps.book.exercises import Experiment, Variation, load_exercises, load_experiment
+from vksteps.book.manifest import MANIFEST
 from vksteps.diff.patches import diff_files
 from vksteps.runs import Run
 from vksteps.site.code import ChapterCode, StepCode
@@ -97,7 +98,7 @@ class ChapterPage:
         page.base = self.chapter.base.name if self.chapter.base else ""
         page.route = [each.number for each in self.chapter.route]
         last = self.runs[f"step-{page.steps}"]
-        page.picture, page.output = self._picture(last), last.output
+        page.picture, page.output = self._declared_picture() or self._picture(last), last.output
         page.makers = {kind.type: kind.calls[0] for kind in objects.walk()}
 
         sections = [self._section(section) for section in prose.sections]
@@ -127,6 +128,12 @@ class ChapterPage:
             new=objects.origins() - earlier.origins(),
         )
         return page
+
+    def _declared_picture(self) -> Picture | None:
+        name, folder = self.chapter.picture, self.chapter.folder
+        if name and folder / name not in folder.rglob("*.png"):
+            raise BookError(f"{MANIFEST}: {name} is no PNG file in {self.chapter.where(folder)}")
+        return self._keep(folder / name) if name else None
 
     def _goal(self) -> Markup:
         """The docstring of goal.py, which is not run for that."""
