@@ -1,10 +1,10 @@
 """Natural Python works once the support has repaired the binding, and not before."""
 
 import ast
+import json
 import re
 from textwrap import dedent
 
-import pytest
 from scripts import python
 from vksteps import support  # noqa: F401  repairs the binding
 from vksteps.binding.library import vulkan as vk
@@ -142,6 +142,16 @@ TRAPS = {
         RAISES
         assert "VkExtent2D.height" in message(vk.VkExtent2D, 640, 480 / 2)
         assert "VkBufferCreateInfo.size" in message(vk.VkBufferCreateInfo, size=-1)""",
+    "a fraction for an integer": """
+        import numpy as np
+        commands = vk.ffi.cast("VkCommandBuffer", 8)  # never reached
+        RAISES
+        for n in np.float32(2.5), np.float16(0.5), np.array(2.5):
+            assert "height takes uint32_t" in message(vk.VkExtent2D, 1, n)
+            assert "queueCount takes" in message(vk.VkDeviceQueueCreateInfo, queueCount=n)
+            assert "groupCountY takes uint32_t" in message(vk.vkCmdDispatch, commands, 1, n, 1)
+            assert vk.VkViewport(x=n).x == n
+        assert vk.VkExtent2D(np.float32(2), np.True_).width == 2""",
     "a misspelt field of an answer": """
         DEVICE
         RAISES
@@ -267,18 +277,41 @@ TRAPS = {
 }
 
 
-@pytest.mark.parametrize("trap", TRAPS)
-def test_a_trap_is_repaired(trap):
-    code = dedent(TRAPS[trap]).strip()
+# A fork is as fresh as a new process, and need not load the libraries again.
+FORK_EACH = """
+import ctypes, json, os, sys, tempfile
+import numpy
+ctypes.CDLL(f"{sys.prefix}/lib/libvulkan_lvp.so")
+import vulkan as vk
+endings = {}
+for name, code in json.load(sys.stdin).items():
+    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+        if not os.fork():
+            os.dup2(errors.fileno(), 2)
+            try:
+                exec(code, {"vk": vk})
+            except BaseException as error:
+                print(repr(error), file=sys.stderr, flush=True)
+            os._exit(0)
+        status = os.wait()[1]
+        errors.seek(0)
+        endings[name] = errors.read() or status
+print(json.dumps(endings))
+"""
+
+
+def find_traps_that_spring(first_line):
+    codes = {trap: dedent(code).strip() for trap, code in TRAPS.items()}
     for name, text in {"DEVICE": DEVICE, "MESSENGER": MESSENGER, "RAISES": RAISES}.items():
-        code = code.replace(f"{name}\n", text)
+        codes = {trap: code.replace(f"{name}\n", text) for trap, code in codes.items()}
+    result = python("-c", first_line + FORK_EACH, input=json.dumps(codes), env=POISONED_HEAP)
+    assert (result.returncode, result.stderr) == (0, "")
+    return {trap: ending for trap, ending in json.loads(result.stdout).items() if ending}
 
-    def run(first_line):
-        result = python("-c", f"{first_line}\nimport vulkan as vk\n{code}", env=POISONED_HEAP)
-        return result.returncode, result.stderr
 
-    assert run("import vksteps.support") == (0, "")
-    assert run("") != (0, "")
+def test_every_trap_is_repaired():
+    assert find_traps_that_spring("import vksteps.support") == {}
+    assert list(find_traps_that_spring("")) == list(TRAPS)
 
 
 def test_the_repairs_reach_a_package_that_was_imported_first():

@@ -31,7 +31,7 @@ def call(name: str, function: Any, given: tuple[Any, ...]) -> Any:
         deferred.raise_before_call()
     parameters, is_dispatched, returns_code, outputs = _plan(name)
     keep: list[Any] = []
-    arguments: Any = parameters.convert(given, keep) if parameters.needs_converting else given
+    arguments = parameters.convert(given, keep)
     try:
         if is_dispatched and given[0] in lifetimes.unusable:
             lifetimes.check(given[0], name, parameters.members[0])

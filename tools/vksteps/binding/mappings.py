@@ -48,7 +48,8 @@ def when_free(owner: Owner, call: Callable[[], None]) -> None:
 def reopen(memory: Owner) -> Any:
     """Cancel a postponed unmap and return the memory's address, or else None."""
     with _lock:
-        return _mapped[memory][0] if is_held(memory) and postponed.pop(memory, None) else None
+        calls = postponed.pop(memory, None) if is_held(memory) else None
+        return _mapped[memory][0] if calls else None
 
 
 def finish() -> None:

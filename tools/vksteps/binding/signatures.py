@@ -57,6 +57,7 @@ class Signature:
             pairs = zip(_typeof(f"PFN_{name}").args, generated.PARAMETERS[name], strict=True)
             self.members = [Member(ctype, *row) for ctype, row in pairs]
         self.names = [each.name for each in self.members]
+        self.integers: list[int] = []
         self.handles: list[int] = []
         self.singles: list[tuple[int, Member]] = []
         self.arrays: list[tuple[int, Member, int | None]] = []  # with the place of its count
@@ -73,7 +74,8 @@ class Signature:
                     member.quick = int if is_number else () if is_nested else _CData
             elif member.role != "number":
                 self.singles.append((at, member))
-        self.needs_converting = bool(self.handles or self.singles or self.arrays)
+            elif member.ctype.cname not in ("float", "double"):
+                self.integers.append(at)
         self.counts = {count for *_, count in self.arrays if count is not None}
         self.zero_counts = [at for at in self.counts if self.is_struct or self.members[at].optional]
 
@@ -81,6 +83,9 @@ class Signature:
         """Return the values for cffi, and add what they point to to `keep`."""
         values, count = [*given], None
         try:
+            for at in self.integers:  # cffi refuses a float, but would cut a np.float32 short
+                if type(n := given[at]) is not int and getattr(n, "shape", None) == () and n % 1:
+                    raise TypeError
             for at in self.handles:
                 if not given[at]:
                     values[at] = _NULL

@@ -22,7 +22,7 @@ def build(struct: str, given: tuple[Any, ...]) -> Any:
     """Build a struct that keeps alive everything that it was built from."""
     fields, pointer_type, is_union = _plan(struct)
     keep: list[Any] = []
-    values = fields.convert(given, keep) if fields.needs_converting else given
+    values = fields.convert(given, keep)
     start: Any = values
     if is_union:
         start = {fields.names[at]: values[at] for at, each in enumerate(given) if each is not None}
