@@ -3,6 +3,7 @@
 from base64 import b64decode
 import io
 import os
+import runpy
 import struct
 import zlib
 
@@ -13,7 +14,7 @@ import numpy as np
 from PIL import Image, ImageCms
 import pytest
 from reference import decode_srgb, encode_srgb
-from scripts import python, script_path
+from scripts import script_path
 from vksteps import support
 
 NOISE = np.random.default_rng(0).integers(0, 256, (24, 32, 4), np.uint8)
@@ -52,7 +53,11 @@ def grey(value, alpha=255):
     return [value, value, value, alpha]
 
 
+LINEAR = struct.pack(">I", 100_000)
 KINDS = {
+    "linear": (png(2, 8, 4, b"\x80\x80\xff\xff", gAMA=LINEAR), [grey(188, 128), grey(255)]),
+    "gamma 2.2": (png(2, 8, 0, b"\x08\x80", gAMA=struct.pack(">I", 45455)), [grey(8), grey(128)]),
+    "sRGB over gamma": (png(2, 8, 0, b"\x08\x80", gAMA=LINEAR, sRGB=b"\0"), [grey(8), grey(128)]),
     "1-bit": (png(2, 1, 0, b"\x40"), [grey(0), grey(255)]),
     "1-bit, keyed": (png(2, 1, 0, b"\x40", tRNS=words(1)), [grey(0), grey(255, 0)]),
     "2-bit, keyed": (png(2, 2, 0, b"\x60", tRNS=words(1)), [grey(85, 0), grey(170)]),
@@ -271,15 +276,22 @@ def test_a_damaged_picture_never_gives_a_traceback(tmp_path_factory, format, pla
         ("06", "--size 99999999999x1", "too large"),
     ],
 )
-def test_a_bad_argument_is_refused_before_any_work(book, tmp_path, chapter, args, reason):
+def test_a_bad_argument_is_refused_before_any_work(
+    book, tmp_path, monkeypatch, capfd, chapter, args, reason
+):
     (tmp_path / "folder.png").mkdir()
     (tmp_path / "mine.png").write_bytes(b"mine")
     (tmp_path / "link.png").symlink_to("mine.png")
     (tmp_path / "dangling.png").symlink_to("gone/a.png")
     os.mkfifo(tmp_path / "pipe.png")
-    result = python(script_path(book, chapter), *args.split(), cwd=tmp_path)
-    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
-    assert reason in result.stderr
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["main.py", *args.split()])
+    for name in "_inputs", "_outputs":
+        monkeypatch.setattr(f"vksteps.runtime.arguments.{name}", [])
+    with pytest.raises(SystemExit) as ending:  # Python prints a text, and ends with status 1
+        runpy.run_path(str(script_path(book, chapter)), run_name="__main__")
+    assert reason in ending.value.code and "\n" not in ending.value.code
+    assert capfd.readouterr() == ("", "")
     assert (tmp_path / "mine.png").read_bytes() == b"mine"
 
 

@@ -8,7 +8,7 @@ from itertools import count
 import os
 from pathlib import Path
 import sys
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 import warnings
 
 from vksteps.files import replacing
@@ -83,7 +83,7 @@ def _load(path: Path | BinaryIO, largest_side: int, as_stored: bool) -> np.ndarr
                 file.getexif()  # which it keeps
                 file.info.pop("exif", None)  # or Pillow writes it anew, and fails on an odd field
                 ImageOps.exif_transpose(file, in_place=True)
-                return np.array(_to_srgb(_to_8_bits(file), file.info.get("icc_profile")))
+                return np.array(_to_srgb(_to_8_bits(file), file.info))
     except Image.DecompressionBombError:
         message = f"{path} is too large: the limit is {Image.MAX_IMAGE_PIXELS:,} pixels."
     except UnidentifiedImageError:
@@ -118,9 +118,9 @@ def _to_8_bits(picture: Picture) -> Picture:
     return Image.fromarray(np.dstack([(grey >> 8).astype(np.uint8), alpha]))
 
 
-def _to_srgb(picture: Picture, profile: bytes | None) -> Picture:
+def _to_srgb(picture: Picture, info: dict[Any, Any]) -> Picture:
     rgba = picture.convert("RGBA")
-    if profile:
+    if profile := info.get("icc_profile"):
         from PIL import ImageCms
 
         base = {"CMYK": "CMYK", "L": "L", "LA": "L", "1": "L"}.get(picture.mode, "RGB")
@@ -132,6 +132,13 @@ def _to_srgb(picture: Picture, profile: bytes | None) -> Picture:
             ):
                 srgb.putalpha(rgba.getchannel("A"))
                 return srgb
+    elif "srgb" not in info and (gamma := info.get("gamma")) and abs(gamma - 1 / 2.2) > 0.01:
+        # A PNG's bytes are its light to this power. Programs write 1 / 2.2 and mean sRGB.
+        import numpy as np
+        from vksteps.assets.texels import encode_srgb
+
+        colours = encode_srgb(np.linspace(0, 1, 256) ** (1 / gamma)).tolist()
+        return rgba.point([*colours * 3, *range(256)])
     return rgba
 
 
