@@ -1,6 +1,7 @@
 """Say why a learner's run did not end well, and on which of their lines."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 import os
 import re
 import signal
@@ -60,14 +61,7 @@ def _messages(seen: Seen) -> Iterator[Lack]:
                 advice, f"The validation layer finds it left over. {reason}", made.places, made.name
             )
         elif own := next((each for each in seen.observed.hazards if each.places == places), None):
-            yield Lack(
-                own.advice,
-                f"{own.reason}\nValidation sees it too. {reason}",
-                places,
-                own.taught,
-                own.other,
-                own.stages,
-            )
+            yield replace(own, reason=f"{own.reason}\nValidation sees it too. {reason}")
         elif "THREADING" in text or "simultaneously used" in text:
             advice = (
                 f"Keep other threads out of this {call.name}, by a lock or objects of their own."

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from vksteps.runs import Call, Run
-from vksteps.runs.trace import Places
 from vksteps.tutor.watch.records import Download, Observed, Work
+from vksteps.tutor.watch.records import Lack as Lack
 
 CARD, MINIMUM = "discrete", "minimum_with_256"
 
@@ -29,21 +29,6 @@ class Trial:
     layer: bool = True  # is installed
     message: bool = False  # is sent to the script's callback
     swap: Path | None = None  # an array that takes the place of `file`'s in mapped memory
-
-
-@dataclass
-class Lack(Exception):
-    """What keeps a script from the goal."""
-
-    advice: str  # the one thing to do
-    reason: str = ""
-    places: Places = ()
-    taught: str = ""  # code of the book's, whose step teaches it
-    other: Places = ()  # of something earlier that the reason speaks of
-    stages: tuple[int, int] | None = None  # that a missing barrier would join
-    is_unwritten: bool = False  # there is nothing of the kind yet, as opposed to something wrong
-    is_picture: bool = False  # it differs from the book's
-    is_failure: bool = False  # the run itself went wrong, so its line says more than `taught`
 
 
 def require(done: object, advice: str, taught: str = "", at: Work | Call | None = None) -> None:

@@ -1,13 +1,14 @@
 """What every chapter and exercise demands of a run, besides its own goal."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from vksteps.book import BookError, Chapter
 from vksteps.runtime.validation import LAYER
 from vksteps.tutor.failures import explain_exit, find_failure
 from vksteps.tutor.goal import MINIMUM, Lack, Seen, require
-from vksteps.tutor.watch.records import MESSAGE, Download, Hazard
+from vksteps.tutor.watch.records import MESSAGE, Download
 import vulkan as vk
 
 Check = Callable[[Seen], str | None]  # raises a Lack, or returns what is wrong
@@ -62,10 +63,9 @@ def _judge_finished(seen: Seen, check: Check) -> None:
     require(seen.calls_to("vkDestroyInstance"), advice, "vkDestroyInstance", instance)
 
 
-def _require_none(hazards: list[Hazard]) -> None:
+def _require_none(hazards: list[Lack]) -> None:
     for each in hazards:
-        reason = f"{each.reason} Validation cannot see this."
-        raise Lack(each.advice, reason, each.places, each.taught, each.other, each.stages)
+        raise replace(each, reason=f"{each.reason} Validation cannot see this.")
 
 
 def _require_validation(seen: Seen) -> None:

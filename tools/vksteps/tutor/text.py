@@ -73,12 +73,31 @@ def _read(name: str, text: str) -> Definitions:
         lines = re.sub(r"//.*|/\*(?s:.*?)\*/", lambda m: "\n" * m[0].count("\n"), text).split("\n")
         codes = enumerate((re.sub(r"\s", "", line) for line in lines), 1)
         return {name: [Statement(name, range(at, at + 1), code) for at, code in codes if code]}
+    try:  # piece by piece, since steps and chapters share most of their functions
+        return _read_script(re.split(r"(?<=\n\n\n)(?=def |class )", text))
+    except SyntaxError:  # a cut fell inside a string
+        return _read_script([text])
+
+
+def _read_script(pieces: list[str]) -> Definitions:
     definitions: Definitions = defaultdict(list)
+    above = 0  # lines
+    for piece in pieces:
+        for owner, each in _read_piece(piece):
+            lines = range(above + each.lines.start, above + each.lines.stop)
+            definitions[owner].append(Statement(SCRIPT, lines, each.code))
+        above += piece.count("\n")
+    return dict(definitions)
+
+
+@cache
+def _read_piece(text: str) -> list[tuple[str, Statement]]:
+    found = []
     for node in _Spelling().visit(ast.parse(text)).body:
         targets = getattr(node, "targets", [])
         owner = getattr(node, "name", None) or "".join(map(ast.unparse, targets))
-        definitions[owner] += _walk([node], 0)
-    return {owner: statements for owner, statements in definitions.items() if statements}
+        found += [(owner, each) for each in _walk([node], 0)]
+    return found
 
 
 def _pair(theirs: Files, books: Files) -> Iterator[tuple[list[Statement], list[Statement]]]:

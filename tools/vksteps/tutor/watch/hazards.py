@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from vksteps.runs.trace import Call
 from vksteps.tutor.watch.commands import Barrier, Discard
 from vksteps.tutor.watch.objects import Part
-from vksteps.tutor.watch.records import Access, Download, Hazard, Observed, Resource, Work
+from vksteps.tutor.watch.records import Access, Download, Lack, Observed, Resource, Work
 from vksteps.tutor.watch.stages import (
     HOST,
     access,
@@ -109,7 +109,7 @@ class Hazards:
                 "This driver happens to keep them; a graphics card need not."
             )
             advice = f"Change {last.field} here, so that the image keeps its contents."
-            self.observed.hazards.append(Hazard(advice, reason, last.call.places, (), last.field))
+            self.observed.hazards.append(Lack(advice, reason, last.call.places, last.field))
 
     def _check_owner(self, work: Work, new: Access) -> None:
         resource, family = new.resource, work.family
@@ -121,7 +121,7 @@ class Hazards:
                 f"Family {owner} wrote it and still owns it. It takes two barriers that name both "
                 "families: a release on the giver's queue, and an acquire on the taker's."
             )
-            hazard = Hazard(advice, reason, work.call.places, taught="srcQueueFamilyIndex")
+            hazard = Lack(advice, reason, work.call.places, "srcQueueFamilyIndex")
             self.observed.hazards.append(hazard)
         if new.writes:
             self.owners[resource] = family
@@ -236,7 +236,7 @@ def _is_ordered(old: Use, new: Access, queue: str) -> bool:
     return any(q == queue and s & new.stage and a & new.reads for q, s, a in old.visible)
 
 
-def _describe(old: Use, work: Work, new: Access) -> Hazard:
+def _describe(old: Use, work: Work, new: Access) -> Lack:
     def side(each: Access, bit: int) -> str:
         return f"{name_of(each.stage, 'PIPELINE_STAGE')} / {name_of(bit, 'ACCESS')}"
 
@@ -254,4 +254,4 @@ def _describe(old: Use, work: Work, new: Access) -> Hazard:
     if old.queue not in old.after and first.family != work.family:
         advice = f"Have this {work.call.name} wait, by a semaphore, for the other queue."
     stages = old.access.stage, new.stage
-    return Hazard(advice, reason, work.call.places, first.call.places, stages=stages)
+    return Lack(advice, reason, work.call.places, "_barrier(", first.call.places, stages)

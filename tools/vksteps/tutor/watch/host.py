@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from vksteps.runs.trace import Call
 from vksteps.tutor.watch.hazards import Hazards, Use
-from vksteps.tutor.watch.records import Access, Download, Hazard, Memory, Observed, Resource, Work
+from vksteps.tutor.watch.records import Access, Download, Lack, Memory, Observed, Resource, Work
 import vulkan as vk
 
 VISIBLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT
@@ -120,7 +120,7 @@ class Host:
                 download.is_invalidated = invalidates and bool(download.data)
 
 
-def _describe_overwrite(work: Work, call: Call) -> Hazard:
+def _describe_overwrite(work: Work, call: Call) -> Lack:
     is_frame = work.is_draw or work.frame > 0
     advice = "Wait for the GPU before Python writes to this buffer again."
     if is_frame:
@@ -130,4 +130,4 @@ def _describe_overwrite(work: Work, call: Call) -> Hazard:
         "reads, and has not waited for that to finish."
     )
     taught = "FRAMES_IN_FLIGHT" if is_frame else "vkWaitForFences"
-    return Hazard(advice, reason, call.places, work.call.places, taught)
+    return Lack(advice, reason, call.places, taught, work.call.places)

@@ -109,13 +109,18 @@ class Download:
 
 
 @dataclass
-class Hazard:
-    advice: str
-    reason: str
-    places: Places
-    other: Places = ()  # of the earlier use
-    taught: str = "_barrier("
-    stages: tuple[int, int] | None = None  # that a barrier has to join
+class Lack(Exception):
+    """What keeps a script from the goal."""
+
+    advice: str  # the one thing to do
+    reason: str = ""
+    places: Places = ()
+    taught: str = ""  # code of the book's, whose step teaches it
+    other: Places = ()  # of something earlier that the reason speaks of
+    stages: tuple[int, int] | None = None  # that a missing barrier would join
+    is_unwritten: bool = False  # there is nothing of the kind yet, as opposed to something wrong
+    is_picture: bool = False  # it differs from the book's
+    is_failure: bool = False  # the run itself went wrong, so its line says more than `taught`
 
 
 @dataclass
@@ -127,5 +132,5 @@ class Observed:
     memories: list[Memory] = field(default_factory=list)
     presented: list[tuple[Resource, set[int]]] = field(default_factory=list)  # and its makers
     in_flight: int = 0  # the most frames whose work the host had not yet waited for
-    hazards: list[Hazard] = field(default_factory=list)
+    hazards: list[Lack] = field(default_factory=list)
     lost_at: Call | None = None  # which the watch could not follow
