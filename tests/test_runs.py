@@ -81,6 +81,12 @@ def test_a_failure_that_may_be_the_machines_is_not_remembered(tmp_path):
 DICE = "import os\nprint(os.urandom(8))\n"  # each real run prints something else
 
 
+def test_the_users_debug_setting_does_not_reach_a_run_that_is_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("VKSTEPS_DEBUG", "1")
+    program = Program({"main.py": "import os\nprint(os.getenv('VK_LAYER_GPUAV_ENABLE'))"})
+    assert run_all([program], tmp_path)[0].output == "None\n"
+
+
 def test_an_edit_of_vkbase_reruns_only_those_who_import_the_module(tmp_path):
     def outputs(**modules):
         library = {f"vkbase/{name}.py": text for name, text in modules.items()}

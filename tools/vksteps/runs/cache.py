@@ -62,7 +62,9 @@ def run_cached(
     entries = [_Entry(cache, program, env, probe, code, tools) for program in programs]
     kept = sorted(map(Path, glob(f"{escape(str(cache))}/*-*/")))  # none, if it cannot be read
     runs = {entry.name: run for entry in entries if (run := entry.find(kept))}
-    if missing := {entry.name: entry for entry in entries if entry.name not in runs}:
+    # Neighbouring steps share shaders, and side by side each would compile them.
+    shuffled = sorted(entries, key=lambda entry: entry.name)
+    if missing := {entry.name: entry for entry in shuffled if entry.name not in runs}:
         from concurrent.futures import ThreadPoolExecutor
 
         with ExitStack() as stack:

@@ -27,7 +27,10 @@ from vksteps.runs import trace
 Started = tuple[IO[bytes], Callable[[], int]]  # all that it prints; a wait for its return code
 
 # No import reads these variables, so runs that differ in them can share a parent.
-_READ_LATER = ("VK_", "VKSTEPS_SEND", "VKSTEPS_WITHHELD", "VKSTEPS_INPUT", "SIMULATE", "PYTEST_")
+_READ_LATER = (
+    *("VK_", "LP_", "GALLIVM_", "SIMULATE", "PYTEST_"),
+    *(f"VKSTEPS_{name}" for name in ("SEND", "WITHHELD", "INPUT", "SWAP", "DEEDS")),
+)
 _IMPORTED = (
     "numpy",
     "PIL.PngImagePlugin",
@@ -70,7 +73,7 @@ def _fork(stack: ExitStack, argv: list[str], folder: Path, env: dict[str, str]) 
     printed, heard = (stack.enter_context(os.fdopen(each, "rb")) for each in (output, news))
     with _lock, open(its_output, "wb"), open(its_news, "wb"):
         parent = _find_parent(
-            tuple(each for each in env.items() if not each[0].startswith(_READ_LATER))
+            tuple(each for each in sorted(env.items()) if not each[0].startswith(_READ_LATER))
         )
         socket.send_fds(parent, [pickle.dumps((argv, folder, env))], [its_output, its_news])
     if not (pid := heard.readline()):

@@ -33,12 +33,12 @@ POISONED_HEAP = {
     "MALLOC_PERTURB_": "165",
     "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.hugetlb=1",
 }
-# With no bytecode kept, each of hundreds of runs would compile the same modules again.
 _EVERY_RUN = {
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # fewer page faults
     "PYTHONUTF8": "1",
     "COLUMNS": "100",
-    "PYTHONDONTWRITEBYTECODE": None,
+    "PYTHONDONTWRITEBYTECODE": None,  # or each run would compile the same modules again
+    "VKSTEPS_DEBUG": None,  # the user's own setting must not reach a cached run
 }
 
 

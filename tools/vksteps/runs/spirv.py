@@ -1,52 +1,21 @@
-"""Read a SPIR-V module: its instructions, and what memory it touches."""
+"""Find out what memory a SPIR-V module touches."""
 
 from array import array
 from collections import defaultdict
 from dataclasses import dataclass
-from enum import IntEnum
 
-from vksteps.runtime.guards import Instruction, read_instructions
+from vksteps.runtime.instructions import (
+    ATOMICS,
+    IMAGE_READS,
+    IN_BUFFERS,
+    PUSH_CONSTANT,
+    WORKGROUP,
+    Instruction,
+    Op,
+    read_instructions,
+)
 
-
-class Op(IntEnum):
-    EXT_INST = 12
-    CAPABILITY = 17
-    TYPE_BOOL = 20
-    TYPE_INT = 21
-    TYPE_RUNTIME_ARRAY = 29
-    TYPE_STRUCT = 30
-    TYPE_POINTER = 32
-    CONSTANT = 43
-    FUNCTION = 54
-    FUNCTION_PARAMETER = 55
-    FUNCTION_CALL = 57
-    VARIABLE = 59
-    IMAGE_TEXEL_POINTER = 60
-    LOAD = 61
-    STORE = 62
-    ACCESS_CHAIN = 65
-    ARRAY_LENGTH = 68
-    DECORATE = 71
-    MEMBER_DECORATE = 72
-    VECTOR_SHUFFLE = 79
-    COMPOSITE_EXTRACT = 81
-    IMAGE_WRITE = 99
-    BITCAST = 124
-    I_SUB = 130
-    SELECT = 169
-    U_LESS_THAN = 176
-    RETURN_VALUE = 254
-    TRACE_RAY = 4445
-    MATRIX_LOAD = 4457
-    MATRIX_STORE = 4458
-    RAY_QUERY_INITIALIZE = 4473
-
-
-# Storage classes, and decorations.
-WORKGROUP, PUSH_CONSTANT, STORAGE_BUFFER = 4, 9, 12
-_IN_BUFFERS = (2, STORAGE_BUFFER, 5349)  # also Uniform and PhysicalStorageBuffer
-_ARRAY_STRIDE, _BINDING, _SET, _OFFSET = 6, 33, 34, 35
-_IMAGE_READS, _ATOMICS = range(87, 99), {*range(227, 243), 6035}
+_ARRAY_STRIDE, _BINDING, _SET, _OFFSET = 6, 33, 34, 35  # decorations
 # These compute a value from operands that are all ids: composites, conversions and arithmetic.
 _PURE = {77, 78, 80, 83, 84, 86, 100, *range(109, 206), 245, 400}
 
@@ -163,16 +132,16 @@ class _Flow:
             self._touch(words[2], reads=True)
         elif opcode == Op.MATRIX_STORE and self._is_in_buffer(words[0]):
             self._touch(words[0], writes=True)
-        elif opcode in _IMAGE_READS:
+        elif opcode in IMAGE_READS:
             self._touch(words[2], reads=True)
         elif opcode in (Op.TRACE_RAY, Op.RAY_QUERY_INITIALIZE):
             self._touch(words[opcode != Op.TRACE_RAY], reads=True)  # the acceleration structure
         elif opcode == Op.IMAGE_WRITE:
             self.indices[words[0]] = sources[words[1]]
             self._touch(words[0], writes=True)
-        elif opcode in _ATOMICS:
-            is_store = opcode == 228  # which has no result
-            self._touch(words[0 if is_store else 2], reads=True, writes=opcode != 227, atomic=True)
+        elif opcode in ATOMICS:
+            pointer = words[0 if opcode == Op.ATOMIC_STORE else 2]  # a store has no result
+            self._touch(pointer, reads=True, writes=opcode != Op.ATOMIC_LOAD, atomic=True)
         elif opcode == Op.FUNCTION_CALL:
             sources[words[1]] |= sources[words[2]]  # what the function returns
             for parameter, argument in zip(self.parameters[words[2]], words[3:], strict=True):
@@ -186,7 +155,7 @@ class _Flow:
                 sources[words[1]] |= sources[operand]
 
     def _is_in_buffer(self, pointer: int) -> bool:
-        return self.pointers.get(pointer, (0, 0))[0] in _IN_BUFFERS
+        return self.pointers.get(pointer, (0, 0))[0] in IN_BUFFERS
 
     def _touch(
         self, pointer: int, reads: bool = False, writes: bool = False, atomic: bool = False

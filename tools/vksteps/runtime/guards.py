@@ -14,102 +14,83 @@ from array import array
 from collections.abc import Iterator
 from itertools import count, pairwise
 
-Instruction = list[int]  # the opcode, and then its operands
+from vksteps.runtime.instructions import (
+    ATOMICS,
+    IMAGE_READS,
+    IN_BUFFERS,
+    Instruction,
+    Op,
+    find_type,
+    read_instructions,
+    write_instructions,
+)
 
-HEADER = 5  # words; the fourth is one more than the largest id
-UNDEF, TYPE_BOOL, TYPE_INT, TYPE_POINTER, CONSTANT = 1, 20, 21, 32, 43
-FUNCTION, SAMPLED_IMAGE, I_ADD, I_MUL, I_NOT_EQUAL, U_LESS_THAN = 54, 86, 128, 132, 171, 176
-PHI, LOOP_MERGE, SELECTION_MERGE, LABEL, BRANCH, BRANCH_IF = 245, 246, 247, 248, 249, 250
-BRANCHING = (SELECTION_MERGE, BRANCH, BRANCH_IF)
-IN_BUFFERS = (2, 12, 5349)  # the storage classes Uniform, StorageBuffer, PhysicalStorageBuffer
+BRANCHING = (Op.SELECTION_MERGE, Op.BRANCH, Op.BRANCH_IF)
 # Variables, parameters, access chains and casts, and all that can pass a pointer on.
 POINTER_MAKERS = {55, 57, 59, 61, 65, 66, 67, 70, 81, 83, 120, 124, 169, 245}
 # Loads, atomics and a matrix's load give a result, and then name a pointer. Stores name it first.
-LOADS, STORES = {61, 227, *range(229, 243), 4457, 6035}, {62, 228, 4458}
-IMAGE_LOADS, IMAGE_STORE = range(87, 99), 99
+STORES = {Op.STORE, Op.ATOMIC_STORE, Op.MATRIX_STORE}
+LOADS = {Op.LOAD, Op.MATRIX_LOAD, *ATOMICS} - STORES
 DONT_FLATTEN = 2
-
-
-def read_instructions(code: bytes) -> list[Instruction]:
-    words, at, instructions = array("I", code), HEADER, []
-    while at < len(words):
-        length = max(words[at] >> 16, 1)
-        instructions.append([words[at] & 0xFFFF, *words[at + 1 : at + length]])
-        at += length
-    return instructions
-
-
-def write_instructions(code: bytes, instructions: list[Instruction], bound: int) -> bytes:
-    """A module with the header of `code`, whose ids are all below `bound`."""
-    words = array("I", code[: 4 * HEADER])
-    words[3] = bound
-    for opcode, *operands in instructions:
-        words.extend([(len(operands) + 1) << 16 | opcode, *operands])
-    return words.tobytes()
 
 
 def guard_accesses(code: bytes) -> bytes:
     """Raises LookupError or ValueError for much that is no SPIR-V."""
     old, ids = read_instructions(code), count(array("I", code)[3])
-    first = [each[0] for each in old].index(FUNCTION)
+    first = [each[0] for each in old].index(Op.FUNCTION)
     declarations = old[:first]
-    kinds = {each[1] for each in old if each[0] == TYPE_POINTER and each[2] in IN_BUFFERS}
+    kinds = {each[1] for each in old if each[0] == Op.TYPE_POINTER and each[2] in IN_BUFFERS}
     pointers = {each[2] for each in old if each[0] in POINTER_MAKERS and each[1] in kinds}
-    combined = {each[2] for each in old if each[0] == SAMPLED_IMAGE}  # cannot leave their block
+    combined = {each[2] for each in old if each[0] == Op.SAMPLED_IMAGE}  # cannot leave their block
 
     def is_access(each: Instruction) -> bool:
         if each[0] in LOADS or each[0] in STORES:
             return each[3 if each[0] in LOADS else 1] in pointers
-        return each[0] == IMAGE_STORE or (each[0] in IMAGE_LOADS and each[3] not in combined)
+        return each[0] == Op.IMAGE_WRITE or (each[0] in IMAGE_READS and each[3] not in combined)
 
-    def find_type(*wanted: int) -> int:
-        found = next((e[1] for e in declarations if (e[0], *e[2:]) == wanted), None)
-        if found is None:
-            declarations.append([wanted[0], found := next(ids), *wanted[1:]])
-        return found
-
-    uint, boolean = find_type(TYPE_INT, 32, 0), find_type(TYPE_BOOL)
+    uint = find_type(declarations, ids, Op.TYPE_INT, 32, 0)
+    boolean = find_type(declarations, ids, Op.TYPE_BOOL)
     one, limit = next(ids), next(ids)
-    declarations += [[CONSTANT, uint, one, 1], [CONSTANT, uint, limit, 4]]
+    declarations += [[Op.CONSTANT, uint, one, 1], [Op.CONSTANT, uint, limit, 4]]
 
     def compute_truth(block: int, after: int, truth: int) -> list[Instruction]:
         """n = 1; do n = n * n + 1; while (n < 4); truth = n != 4. Lavapipe cannot foresee that."""
         loop, n, square, following, more = (next(ids) for _ in range(5))
         return [
-            [BRANCH, loop],
-            [LABEL, loop],
-            [PHI, uint, n, one, block, following, loop],
-            [I_MUL, uint, square, n, n],
-            [I_ADD, uint, following, square, one],
-            [U_LESS_THAN, boolean, more, following, limit],
-            [LOOP_MERGE, after, loop, 0],
-            [BRANCH_IF, more, loop, after],
-            [LABEL, after],
-            [I_NOT_EQUAL, boolean, truth, following, limit],
+            [Op.BRANCH, loop],
+            [Op.LABEL, loop],
+            [Op.PHI, uint, n, one, block, following, loop],
+            [Op.I_MUL, uint, square, n, n],
+            [Op.I_ADD, uint, following, square, one],
+            [Op.U_LESS_THAN, boolean, more, following, limit],
+            [Op.LOOP_MERGE, after, loop, 0],
+            [Op.BRANCH_IF, more, loop, after],
+            [Op.LABEL, after],
+            [Op.I_NOT_EQUAL, boolean, truth, following, limit],
         ]
 
     def guard(access: Instruction, block: int, after: int, truth: int) -> Iterator[Instruction]:
         inside = next(ids)
-        yield from ([SELECTION_MERGE, after, DONT_FLATTEN], [BRANCH_IF, truth, inside, after])
-        yield [LABEL, inside]
-        if access[0] in STORES or access[0] == IMAGE_STORE:
-            yield from (access, [BRANCH, after], [LABEL, after])
+        yield from ([Op.SELECTION_MERGE, after, DONT_FLATTEN], [Op.BRANCH_IF, truth, inside, after])
+        yield [Op.LABEL, inside]
+        if access[0] in STORES or access[0] == Op.IMAGE_WRITE:
+            yield from (access, [Op.BRANCH, after], [Op.LABEL, after])
         else:
             opcode, kind, result, *operands = access
-            declarations.append([UNDEF, kind, nothing := next(ids)])
+            declarations.append([Op.UNDEF, kind, nothing := next(ids)])
             yield [opcode, kind, value := next(ids), *operands]
-            yield from ([BRANCH, after], [LABEL, after])
-            yield [PHI, kind, result, value, inside, nothing, block]
+            yield from ([Op.BRANCH, after], [Op.LABEL, after])
+            yield [Op.PHI, kind, result, value, inside, nothing, block]
 
-    shape = [each for each in old if each[0] in (LABEL, LOOP_MERGE)]
-    heads = {a[1] for a, b in pairwise(shape) if b[0] == LOOP_MERGE}  # must stay in one piece
+    shape = [each for each in old if each[0] in (Op.LABEL, Op.LOOP_MERGE)]
+    heads = {a[1] for a, b in pairwise(shape) if b[0] == Op.LOOP_MERGE}  # must stay in one piece
     ends: dict[int, int] = {}  # each old block, and the last of the new ones that it is cut into
     new: list[Instruction] = []
     label = truth = 0
     for each in old[first:]:
-        if each[0] == FUNCTION:
+        if each[0] == Op.FUNCTION:
             truth = 0
-        elif each[0] == LABEL:
+        elif each[0] == Op.LABEL:
             label = ends[each[1]] = each[1]
         elif not truth and (is_access(each) or each[0] in BRANCHING):  # in the first block
             new += compute_truth(label, after := next(ids), truth := next(ids))
@@ -120,6 +101,6 @@ def guard_accesses(code: bytes) -> bytes:
         else:
             new.append(each)
     for each in old:
-        if each[0] == PHI:
+        if each[0] == Op.PHI:
             each[4::2] = [ends[parent] for parent in each[4::2]]
     return write_instructions(code, declarations + new, next(ids))

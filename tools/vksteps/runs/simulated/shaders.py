@@ -8,8 +8,14 @@ from itertools import count
 
 from vksteps.binding.library import ffi
 from vksteps.runs.simulated.driver import C, Driver, copy
-from vksteps.runs.spirv import STORAGE_BUFFER, Op
-from vksteps.runtime.guards import Instruction, read_instructions, write_instructions
+from vksteps.runtime.instructions import (
+    STORAGE_BUFFER,
+    Instruction,
+    Op,
+    find_type,
+    read_instructions,
+    write_instructions,
+)
 
 INT64 = 11
 
@@ -33,13 +39,7 @@ def clamp_writes(code: bytes) -> bytes:
         e[2]: types[types[e[1]][3]] for e in old if e[0] == Op.VARIABLE and e[3] == STORAGE_BUFFER
     }
     written = {each[1] for each in old if each[0] == Op.STORE}
-    declarations: list[Instruction] = []
-
-    def find_type(opcode: int, *operands: int) -> int:
-        alike = (each[1] for each in types.values() if [each[0], *each[2:]] == [opcode, *operands])
-        if (found := next(alike, None)) is None:
-            declarations.append([opcode, found := next(ids), *operands])
-        return found
+    first = [each[0] for each in old].index(Op.FUNCTION)
 
     def indexes_array(chain: Instruction) -> bool:
         block = blocks.get(chain[3])
@@ -47,14 +47,11 @@ def clamp_writes(code: bytes) -> bytes:
             return False
         return types[block[2 + constants[chain[4]]]][0] == Op.TYPE_RUNTIME_ARRAY
 
-    uint, boolean, one = find_type(Op.TYPE_INT, 32, 0), find_type(Op.TYPE_BOOL), next(ids)
-    declarations.append([Op.CONSTANT, uint, one, 1])
-    new: list[Instruction] = []
-    for each in old:
-        if each[0] == Op.FUNCTION:
-            new += declarations
-            declarations = []
-        elif each[0] == Op.ACCESS_CHAIN and each[2] in written and indexes_array(each):
+    new = old[:first]
+    uint, boolean = find_type(new, ids, Op.TYPE_INT, 32, 0), find_type(new, ids, Op.TYPE_BOOL)
+    new.append([Op.CONSTANT, uint, one := next(ids), 1])
+    for each in old[first:]:
+        if each[0] == Op.ACCESS_CHAIN and each[2] in written and indexes_array(each):
             length, last, index, fits, clamped = (next(ids) for _ in range(5))
             new += [
                 [Op.ARRAY_LENGTH, uint, length, each[3], constants[each[4]]],
