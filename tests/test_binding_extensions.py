@@ -1,4 +1,4 @@
-"""Extensions that no chapter uses yet work through the binding, on the real driver."""
+"""Extensions work through the binding, on the real driver."""
 
 from textwrap import dedent, indent
 

@@ -8,26 +8,52 @@ import sys
 
 from desktop import virtual_display
 import pytest
+from vksteps.doctor import main, probe
 from vksteps.remedies import remedy
 
 DRIVER = next(Path(sys.prefix, "share/vulkan/icd.d").glob("lvp_icd*.json"))
 LAYER = Path(sys.prefix, "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json")
 
 
+ANSWERS = {}
+
+
+def probe_once(name, **variables):
+    """The parts that load no Vulkan are not tried again for another driver, layer or display."""
+    if name not in ("packages", "compiler", "Slang", "GLFW"):
+        return probe(name, **variables)
+    others = ("VK_", "DISPLAY", "PYTEST_")
+    key = name, *sorted(each for each in os.environ.items() if not each[0].startswith(others))
+    if key not in ANSWERS:
+        ANSWERS[key] = probe(name)
+    return ANSWERS[key]
+
+
+def read_verdicts(status, output):
+    assert "Traceback" not in output, output
+    parts = {}
+    for verdict, part in re.findall(r"^(ok|note|FAIL|skip) +(\w+)", output, re.M):
+        parts.setdefault(verdict, []).append(part)
+    assert status == ("FAIL" in parts), output
+    return parts, output
+
+
 @pytest.fixture
-def doctor(vksteps):
+def doctor(monkeypatch, capfd):
     """doctor(**variables) -> ({verdict: [parts]}, output)"""
+    monkeypatch.setattr("vksteps.doctor.probe", probe_once)
 
     def run(**variables):
-        result = vksteps("doctor", env={name: str(value) for name, value in variables.items()})
-        assert "Traceback" not in result.stdout, result.stdout
-        parts = {}
-        for verdict, part in re.findall(r"^(ok|note|FAIL|skip) +(\w+)", result.stdout, re.M):
-            parts.setdefault(verdict, []).append(part)
-        assert result.returncode == ("FAIL" in parts), result.stdout
-        return parts, result.stdout
+        with monkeypatch.context() as patch:
+            for name, value in variables.items():
+                patch.setenv(name, str(value))
+            return read_verdicts(main(), "".join(capfd.readouterr()))
 
     return run
+
+
+def first_on_path(folder):
+    return os.pathsep.join(filter(None, [str(folder), os.getenv("PYTHONPATH")]))
 
 
 def copy_manifest(source, target, **changes):
@@ -37,9 +63,10 @@ def copy_manifest(source, target, **changes):
     return target
 
 
-def test_a_healthy_desktop(doctor):
+def test_a_healthy_desktop(vksteps):
     with virtual_display(320, 240) as screen:
-        parts, output = doctor(**screen)
+        result = vksteps("doctor", env=screen)
+    parts, output = read_verdicts(result.returncode, result.stdout)
     assert parts["ok"] == [
         *("packages", "loader", "driver", "device"),
         *("validation", "compiler", "Slang", "GLFW", "window"),
@@ -52,7 +79,7 @@ def test_a_broken_slangc_is_only_a_note(doctor, tmp_path):
     slangc.parent.mkdir(parents=True)
     slangc.write_text("#!/bin/sh\necho a library is missing; exit 127")
     slangc.chmod(0o755)
-    parts, output = doctor(PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path]))
+    parts, output = doctor(PYTHONPATH=first_on_path(tmp_path))
     assert "Slang" in parts["note"] and "FAIL" not in parts
     assert "a library is missing" in output and remedy("slang") in output
 
@@ -64,7 +91,7 @@ def test_no_loader_so_that_import_vulkan_fails(doctor, tmp_path):
         "    def dlopen(self, name): return super().dlopen('no-' + name)\n"
         "_cffi_backend.FFI = FFI\n"
     )
-    parts, output = doctor(PYTHONPATH=tmp_path)
+    parts, output = doctor(PYTHONPATH=first_on_path(tmp_path))
     assert parts["FAIL"] == ["loader"] and remedy("loader") in output
     assert parts["ok"] == ["packages", "compiler", "Slang", "GLFW"]
 
@@ -95,7 +122,7 @@ def test_a_device_that_is_too_old_and_no_layer(doctor, tmp_path):
         "    return properties\n"
         "vk.vkGetPhysicalDeviceProperties = as_1_1\n"
     )
-    parts, output = doctor(PYTHONPATH=tmp_path, VK_LAYER_PATH=tmp_path)
+    parts, output = doctor(PYTHONPATH=first_on_path(tmp_path), VK_LAYER_PATH=tmp_path)
     assert parts["FAIL"] == ["device", "validation"]
     assert "None has Vulkan 1.3" in output and "unset VK_LAYER_PATH" in output
 
@@ -110,7 +137,7 @@ def test_a_silenced_layer_no_compiler_and_no_glfw(doctor, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.prefix = '/nowhere'")
     parts, output = doctor(
         VK_KHRONOS_VALIDATION_STATELESS_PARAM="0",
-        PYTHONPATH=tmp_path,
+        PYTHONPATH=first_on_path(tmp_path),
         PATH="",
         PYGLFW_LIBRARY=tmp_path / "gone.so",
     )

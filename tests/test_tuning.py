@@ -58,7 +58,9 @@ def test_every_kernel_sums_any_count_at_any_subgroup_size(run_with_gpu, vector_b
 
         sums_match()
     """
-    run = run_with_gpu(body, env={"LP_NATIVE_VECTOR_WIDTH": str(vector_bits)})
+    # Optimising these kernels would take lavapipe far longer than running them.
+    env = {"LP_NATIVE_VECTOR_WIDTH": str(vector_bits), "GALLIVM_PERF": "nopt"}
+    run = run_with_gpu(body, env=env)
     assert f"A subgroup here has {subgroup} " in run.output
 
 
