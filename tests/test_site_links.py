@@ -146,6 +146,7 @@ def test_vkbase_names_the_steps_of_the_version_that_it_holds(build):
             "chapters/03_three/main.py": user,
             "chapters/03_three/index.md": page.format("Import it"),
             "chapters/vkbase/__init__.py": "",
+            "chapters/vkbase/manners.py": "def greet() -> None:\n    pass\n",
             "chapters/vkbase/words.py": '"""Words."""\n\n\n'
             + script("good day").split("\n\n")[0]
             + "\n",
@@ -153,8 +154,9 @@ def test_vkbase_names_the_steps_of_the_version_that_it_holds(build):
     )
     reader.open("03_three/step-1.html")
     links = reader.all(".listing a[href]")
-    assert [link.get_property("hash") for link in links] == ["#words.py", "#greet", "#greet"]
+    assert [link.get_property("hash") for link in links] == ["#words.py", *["#words.greet"] * 2]
     links[-1].click()
+    assert reader.find(":target").text == "def greet() -> str:" and len(reader.all("#greet")) == 1
     assert reader.find(".taught").text == (
         "Written in chapter 1, step 1: Say <hello>. Changed in chapter 2, step 1: Be polite."
     )

@@ -143,7 +143,9 @@ def test_a_name_is_found_as_it_stands_in_code(missed, site, book):
     for path, text in book.chapters[0].library.items():
         for name in list(definitions_in(text))[:2]:
             module = path.removesuffix(".py").replace("/", ".")
-            wanted[f"from {module} import {name}"] = f"vkbase.html#{name}$"
+            wanted[f"from {module} import {name}"] = (
+                f"vkbase.html#{module.removeprefix('vkbase.')}.{name}$"
+            )
     assert missed(wanted) == {}
 
 

@@ -19,7 +19,7 @@ from vksteps.site.registry import NAME, Registry
 Pieces = tuple[tuple[str, str, str], ...]  # one line, as (CSS class, text, address or "")
 
 LIBRARY_URL = "vkbase.html"
-_IMPORT = re.compile(r"^from vkbase\.\w+ import (\([^)]*|.*)", re.MULTILINE)
+_IMPORT = re.compile(r"^from vkbase\.(\w+) import (\([^)]*|.*)", re.MULTILINE)
 _LANGUAGES = {"py": "python", "slang": "slang", "c": "c", "toml": "toml"}
 
 # Few colours, so that the Vulkan names stand out. The first match wins.
@@ -58,20 +58,27 @@ def language_of(path: str) -> str:
 def tokenize(text: str, language: str) -> list[Pieces]:
     parts = _python_lines(text) if language == "python" else [text]
     lines = [line for part in parts for line in _tokenize_part(part, language)]
-    lists = re.sub("#.*", "", "\n".join(_IMPORT.findall(text)))
-    if not (imported := re.findall(r"\w+", lists)):
+    imported = {
+        name: f"{module}.{name}"
+        for module, names in _IMPORT.findall(text)
+        for name in re.findall(r"\w+", re.sub("#.*", "", names))
+    }
+    if not imported:
         return lines
     # Neither an attribute nor a keyword argument is the name that was imported.
     pattern = re.compile(rf"(?<=vkbase\.)(\w+)|(?<![.\w])(?:{'|'.join(imported)})\b(?!=)")
-    return [tuple(_link_imports(line, pattern)) for line in lines]
+    return [tuple(_link_imports(line, pattern, imported)) for line in lines]
 
 
-def _link_imports(line: Pieces, pattern: re.Pattern[str]) -> Iterator[tuple[str, str, str]]:
+def _link_imports(
+    line: Pieces, pattern: re.Pattern[str], anchors: dict[str, str]
+) -> Iterator[tuple[str, str, str]]:
     for style, text, _ in line:
         done = 0
         for match in () if style else pattern.finditer(text):
             yield "", text[done : match.start()], ""
-            yield "", match[0], f"@/{LIBRARY_URL}#{match[0]}{'.py' if match[1] else ''}"
+            anchor = f"{match[1]}.py" if match[1] else anchors[match[0]]
+            yield "", match[0], f"@/{LIBRARY_URL}#{anchor}"
             done = match.end()
         yield style, text[done:], ""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 import posixpath
 
@@ -51,8 +52,19 @@ def modules_of(library: Files) -> dict[str, str]:
 
 
 def library_page(templates: Templates, library: Files, taught: Histories) -> Page:
+    homes: dict[str, str] = {}
+
+    def ids(path: str, name: str) -> list[str]:
+        """Two modules may define one name, and the first has it to itself as well."""
+        is_first = homes.setdefault(name, path) == path
+        return [f"{path.removesuffix('.py')}.{name}", *[name] * is_first]
+
+    def stretches(path: str, text: str) -> list[tuple[list[Version], Markup]]:
+        rows = whole_file(templates.colours, path, text, ids=partial(ids, path))
+        return list(_stretches(rows, text, taught))
+
     modules = {
-        name: (list(_stretches(templates, name, text, taught)), text.count("\n"))
+        name: (stretches(name, text), text.count("\n"))
         for name, text in modules_of(library).items()
     }
     html = templates.render("vkbase.html", modules=modules)
@@ -61,7 +73,7 @@ def library_page(templates: Templates, library: Files, taught: Histories) -> Pag
 
 
 def _stretches(
-    templates: Templates, path: str, text: str, taught: Histories
+    rows: list[Markup], text: str, taught: Histories
 ) -> Iterator[tuple[list[Version], Markup]]:
     """The module's rows, cut wherever they begin to come from other steps."""
     starts: dict[int, list[Version]] = {1: []}
@@ -71,7 +83,6 @@ def _stretches(
         history = next(ways, [])
         if (urls := [version.url for version in history]) != previous or "\n" in definition.text:
             starts[_with_comment(text, definition.first)], previous = history, urls
-    rows = whole_file(templates.colours, path, text)
     for start, end in pairwise([*sorted(starts), len(rows) + 1]):
         yield starts[start], Markup().join(rows[start - 1 : end - 1])
 

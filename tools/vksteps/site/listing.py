@@ -1,6 +1,6 @@
 """Lay out patches and whole files as rows of coloured code."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 import re
@@ -56,13 +56,18 @@ def _row(line: Line, html: str, attributes: str = "") -> str:
 
 
 def whole_file(
-    colours: Highlighter, path: str, text: str, patch: FilePatch | None = None, opens: int = 0
+    colours: Highlighter,
+    path: str,
+    text: str,
+    patch: FilePatch | None = None,
+    opens: int = 0,
+    ids: Callable[[str], list[str]] = lambda name: [name],
 ) -> list[Markup]:
     """With what `patch` adds marked, and an anchor at each definition and at the line `opens`."""
     added = {line.new for line in patch.lines if line.kind == "+"} if patch else set()
     anchors: dict[int, list[str]] = {}
     for name, definition in definitions_in(text).items() if path.endswith(".py") else ():
-        anchors.setdefault(definition.line, []).append(name)
+        anchors.setdefault(definition.line, []).extend(ids(name))
     anchors.setdefault(opens, []).append(CHANGE)
     rows = []
     for number, html in enumerate(colours.lines(text, language_of(path)), 1):

@@ -118,7 +118,8 @@ def _library_entries(library: Files) -> Iterator[Entry]:
         names = [f"from {module} import", f"vkbase/{file}"]
         yield Entry("Code", module, "", f"{LIBRARY_URL}#{file}", summary, names=names)
         for name, definition in definitions_in(text).items():
-            url, names = f"{LIBRARY_URL}#{name}", [f"from {module} import … {name}"]
+            url = f"{LIBRARY_URL}#{file.removesuffix('.py')}.{name}"
+            names = [f"from {module} import … {name}"]
             yield Entry("Code", name, module, url, "", _squeezed(definition.text), names)
 
 
