@@ -85,7 +85,7 @@ def render_example(book: Book, cache: Path | None, prose: Prose, token: Token) -
     (run,) = run_all([Program(files, library=book.chapters[0].library)], cache)
     if run.status or run.messages:
         prose.page.surprises.append(f"{prose.where(line_of(token))}: {name} failed:\n{run.output}")
-    picture = run.picture and prose.keep(run.picture)
+    picture = prose.keep(run.picture) if run.picture else None
     prose.page.picture = prose.page.picture or picture
     said = list(passages(run, None))
     return prose.templates.blocks.run(

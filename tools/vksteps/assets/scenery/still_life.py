@@ -1,5 +1,6 @@
 """Chapter 19's models: a chart of balls, and a lantern that uses every kind of map."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +23,7 @@ GOLD = Material((1, 0.77, 0.34, 1), roughness=0.28, metallic=1)
 COPPER = Material((0.93, 0.45, 0.25, 1), roughness=0.26, metallic=1, double_sided=True)
 GLASS = Material(roughness=0.08, cutoff=TRANSLUCENT, double_sided=True)
 
-Outline = list[tuple[float, ...]]
+Outline = Sequence[tuple[float, ...]]
 
 
 def make_balls(
