@@ -7,7 +7,7 @@ import tomllib
 import pytest
 from vksteps.book.exercises import find_exercise, load_exercises
 from vksteps.book.manifest import load_book
-from vksteps.tutor.lessons import step_with
+from vksteps.tutor.lessons import step_of_line, step_with
 
 TESTS = Path(__file__).parent
 CHAPTERS = load_book().chapters
@@ -40,6 +40,13 @@ def test_each_demand_of_a_goal_names_code_that_a_step_teaches(chapter):
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
     codes = [a.value for c in calls for a in c.args[places.get(ast.unparse(c.func), 99) :][:1]]
     assert codes and [code for code in codes if not step_with(chapter, code)] == []
+
+
+def test_a_starters_line_is_not_traced_to_a_chapter_off_the_route(book):
+    chapter = book.chapter("17")
+    before, _ = chapter.files["main.py"].split("work = vk.VK_QUEUE_GRAPHICS_BIT |")
+    step = step_of_line(chapter, "main.py", before.count("\n") + 1)
+    assert not step or step.chapter in chapter.route
 
 
 @pytest.mark.parametrize("exercise", EXERCISES, ids=lambda e: f"{e.chapter.slug[:2]}-{e.name}")

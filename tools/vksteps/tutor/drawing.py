@@ -70,7 +70,8 @@ def require_books_picture(
     if not is_right:
         size = "{1}x{0}".format(*found.shape)
         reason = f"The picture, of {size}, is not the book's. {compare_pictures(found, expected)}"
-        advice = "Check the data, the state and the shaders that this draw uses."
+        kind = "draw" if draws[-1].is_draw else "launch"
+        advice = f"Check the data, the state and the shaders that this {kind} uses."
         raise Lack(advice, reason, draws[-1].call.places, taught, is_picture=True)
 
 

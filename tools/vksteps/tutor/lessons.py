@@ -5,7 +5,6 @@ from functools import cache
 import re
 
 from vksteps.book import Chapter, Files
-from vksteps.book.manifest import load_book
 from vksteps.steps import Step, derive_steps
 
 steps_of = cache(derive_steps)
@@ -42,9 +41,7 @@ def step_of_line(chapter: Chapter, file: str, line: int, version: int = -1) -> S
     if not (base := chapter.base):
         return None
     if base.is_starter:
-        return _first_step_with(
-            load_book(chapter.root).chapters, base.files[file].split("\n")[line - 1].strip()
-        )
+        return _first_step_with(chapter.route, base.files[file].split("\n")[line - 1].strip())
     return step_of_line(base, file, line)
 
 
@@ -75,7 +72,7 @@ def _count(files: Files, code: str) -> int:
     return sum(f"{name}\n{text}".count(code) for name, text in files.items())
 
 
-def _first_step_with(chapters: list[Chapter] | tuple[Chapter, ...], code: str) -> Step | None:
+def _first_step_with(chapters: list[Chapter], code: str) -> Step | None:
     for chapter in chapters:
         if code and _count(chapter.files, code):
             for step in steps_of(chapter):
