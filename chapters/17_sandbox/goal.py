@@ -3,7 +3,7 @@
 
 - W flies ahead at 4 units a second of `glfw.get_time`, and a drag turns the camera.
 - A change to the shader, or to a file that it includes, shows within half a second. After a mistake
-  the last good picture stays, and the window shows the error.
+  the last good picture stays, and the window shows the error. Without a change, nothing is loaded.
 - Each press of P saves a new PNG of the shader alone, in the current folder.
 - A panel of ImGui, in its default colours, has a slider. It is blended and scissored, and each
   frame in flight has its own vertices.
@@ -69,6 +69,16 @@ def count_indices(run: Seen, frame: int) -> int:
     return sum(work.call.args["indexCount"] for work in draws)
 
 
+def count_reloads(run: Seen) -> int:
+    """In how many frames, between the first and the mistake, a pipeline was made."""
+    frame, frames = 0, set()
+    for call in run.calls_to("vkQueuePresent", "vkCreateGraphicsPipelines"):
+        frame += call.name.startswith("vkQueuePresent")
+        if call.created and 0 < frame < SPOILT:
+            frames.add(frame)
+    return len(frames)
+
+
 def check_play(run: Seen) -> None:
     first, last = pushed_in(run, 0), pushed_in(run, SPOILT)
     flown = first[EYE][2] - last[EYE][2]
@@ -80,6 +90,8 @@ def check_play(run: Seen) -> None:
     require(last[TIME] > first[TIME], "Let the shader's time run.", "time += seconds")
     advice = "Load the shader again when a file that it includes changes."
     require(not has_color(run.pixels, RED).mean() > 0.05, advice, "def watch")
+    advice = "Load the shader again only when it has changed."
+    require(count_reloads(run) <= 3, advice, "def watch")  # for one edit, with some to spare
     advice = "After a mistake in the shader, go on drawing the last good one."
     require(has_color(run.pixels, GREEN).mean() > 0.05, advice, "print(error)")
     saved = [read_pixels(path) for path in run.pictures[:-1]]  # the last is the window

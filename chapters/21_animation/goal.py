@@ -1,14 +1,18 @@
 """The octopus shows as on the page at each `--time`, with its shadows, and moves in a window. The
-vertices are posed by the GPU: what Python supplies for a frame is far smaller than they are.
+vertices are posed by the GPU: what Python supplies for a frame is far smaller than they are. If
+your script takes `--model`, a model whose parts travel, tumble and turn inside out is right too.
 """
+
+from pathlib import Path
 
 from vksteps.tutor.drawing import find_draws, require_books_picture
 from vksteps.tutor.goal import CARD, MINIMUM, Seen, Trial, require
 
+TUMBLERS = Path(__file__).with_name("inputs") / "tumblers.gltf"
 TRIALS = [
     Trial("--size 125x101 --output result.png --time 5.87 --view -20 35"),
     Trial("--size 40x30 --frames 3", CARD),
-    Trial("--size 51x75 --frames 1 --time 2.55", MINIMUM),
+    Trial("--size 51x75 --frames 1 --time 2.55 --model FILE", MINIMUM, TUMBLERS),
 ]
 MOST_BYTES = 40_000  # the matrices take 17,600, and the arms' positions alone would take 51,000
 

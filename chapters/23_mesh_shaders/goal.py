@@ -12,7 +12,7 @@ from vksteps.tutor.watch.stages import stage
 
 AWKWARD = Path(__file__).parents[1] / "10_model/inputs/awkward.gltf"
 TRIALS = [
-    Trial("--size 160x120 --output result.png"),
+    Trial("--size 200x96 --output result.png"),  # wide, so that the frustum's planes differ
     Trial("--size 101x150 --output result.png --model FILE --view 10 15", CARD, AWKWARD),
     Trial("--size 160x120 --model FILE", CARD, AWKWARD, user=True),
     Trial("--size 101x150 --frames 1", MINIMUM),
