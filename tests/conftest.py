@@ -1,6 +1,7 @@
 """What all tests share: the book, and ways to run its code on the bundled driver."""
 
 from dataclasses import replace
+import gc
 import os
 from pathlib import Path
 import re
@@ -27,6 +28,7 @@ NO_LAYER = "validation layer was not found"
 
 def pytest_configure():
     """Everything that a test starts stays on a CPU driver, and off the user's own screen."""
+    gc.set_threshold(50_000)  # the built site stays in memory, and each collection walks it
     if (driver := cpu_driver()) is None:
         raise pytest.UsageError(
             "The tests run invalid programs, which can hang a GPU, so they need a CPU driver such "
@@ -124,9 +126,13 @@ def judge(book, folder, run_cache, monkeypatch):
 
 @pytest.fixture
 def only_trial(monkeypatch):
-    """only_trial(N) spares the check all its trials but that one."""
+    """only_trial(N or DEVICE) spares the check all its trials but that one, or the first there."""
     run_all = Runner.run_all
-    return lambda n: monkeypatch.setattr(Runner, "run_all", lambda r, ts: run_all(r, [ts[n]]))
+
+    def pick(trials, which):
+        return trials[which] if isinstance(which, int) else next(t for t in trials if t.on == which)
+
+    return lambda n: monkeypatch.setattr(Runner, "run_all", lambda r, ts: run_all(r, [pick(ts, n)]))
 
 
 @pytest.fixture

@@ -200,7 +200,9 @@ def drawn(svg):
 def test_no_figure_is_a_black_box_or_lacks_a_label(site):
     drawings = {name: svg for name, svg in unzipped(site).items() if name.endswith(".svg")}
     on_the_web = "".join((site / url).read_text(encoding="utf-8") for url in urls_of(site))
-    assert len(drawings) == on_the_web.count('class="drawing"') > 20
+    pages = [text for name, text in unzipped(site).items() if name.endswith(".xhtml")]
+    shown = re.findall(r"drawings/\w+\.svg", b"".join(pages).decode())  # two pages may share one
+    assert len(shown) == on_the_web.count('class="drawing"') > 20 and {*shown} == {*drawings}
     for name, svg in drawings.items():
         pixels, page = drawn(svg)
         assert (pixels.max(axis=2) < 16).mean() < 0.01, name

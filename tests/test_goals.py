@@ -7,6 +7,7 @@ import tomllib
 import pytest
 from vksteps.book.exercises import find_exercise, load_exercises
 from vksteps.book.manifest import load_book
+from vksteps.tutor.goal import CARD
 from vksteps.tutor.lessons import step_of_line, step_with
 
 TESTS = Path(__file__).parent
@@ -16,8 +17,10 @@ each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda each: eac
 
 
 @each_chapter
-def test_a_program_in_another_style_is_complete(judge, chapter):
-    """`python tests/mutants` tries the others too."""
+def test_a_program_in_another_style_is_complete(judge, chapter, only_trial):
+    """After Part I, on the simulated card alone. `python tests/mutants` does all trials of all."""
+    if chapter.part.number > 1:
+        only_trial(CARD)
     program = min(TESTS.glob(f"programs/{chapter.slug[:2]}_*"))
     paths = (path for path in program.rglob("*") if path.is_file() and path.suffix != ".pyc")
     files = {path.relative_to(program).as_posix(): path.read_text("utf-8") for path in paths}

@@ -9,7 +9,7 @@ from vksteps.book.manifest import load_book
 from vksteps.runs.simulated.devices import DEVICES
 
 CHAPTERS = load_book().chapters
-SMALL_JOB = {"--count": 1009, "--size": "160x120", "--frames": 3, "--warm-up": 0, "--samples": 1}
+SMALL_JOB = {"--count": 1009, "--size": "64x48", "--frames": 3, "--warm-up": 0, "--samples": 1}
 SMALL_JOB |= {"--shapes": 20, "--rounds": 2}
 
 
@@ -125,7 +125,7 @@ def test_careless_chapters_fail(run_chapter, device, chapter, edit, words):
 
 
 def test_an_older_mac_gets_a_smaller_table_or_the_name_of_what_it_lacks(run_chapter):
-    run = run_chapter("14", "--count", 1009, "--size", "160x120", **simulate("old_mac"))
+    run = run_chapter("14", "--count", 1009, "--size", "64x48", **simulate("old_mac"))
     assert_clean(run)
     assert "room for 128" in run.output
     for chapter in ("14", "15"):

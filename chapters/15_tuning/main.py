@@ -350,7 +350,10 @@ def record_lane(
 
 
 def create_lane(stack: ExitStack, gpu: Gpu, kernel: Kernel) -> Lane:
-    inbox, floats = create_mapped(stack, gpu, PIECE + 3, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
+    try:
+        inbox, floats = create_mapped(stack, gpu, PIECE + 3, vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
+    except vk.VkErrorOutOfDeviceMemory:  # that heap may be small; the host's will do
+        inbox, floats = create_mapped(stack, gpu, PIECE + 3)
     values, groups = floats[:PIECE], floats[PIECE:].view(np.uint32)
     groups[:] = 1
     outbox, results = create_mapped(stack, gpu, PIECE)

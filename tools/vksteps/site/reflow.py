@@ -19,6 +19,7 @@ _REFERENCE = re.compile(r'<a href="https?:[^>]*>([^<]*)</a>')
 _TAG = re.compile(r"(<[^>]*>)")
 _SPACES = re.compile(r"  +")
 _MAY_BREAK = re.compile(r"[(=](?=\S|$)|_(?=\w{20})")
+_TOO_LONG = re.compile(r"(?<=\S{24})\((?=\S{24})")  # for readers that know no <wbr>
 _CODE = re.compile(r"(<code\b[^>]*>)(.*?)(?=</code>)", re.DOTALL)
 _NO_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _FOR_BROWSERS = re.compile(r' (?:loading="lazy"|tabindex="-?\d")')
@@ -86,5 +87,5 @@ def _breakable(html: str) -> str:
     parts = _TAG.split(html)
     for index in range(0, len(parts), 2):
         text = _SPACES.sub(lambda run: _SPACE * (len(run[0]) - 1) + " ", parts[index])
-        parts[index] = _MAY_BREAK.sub(r"\g<0><wbr/>", text)
+        parts[index] = _MAY_BREAK.sub(r"\g<0><wbr/>", _TOO_LONG.sub("( ", text))
     return "".join(parts)

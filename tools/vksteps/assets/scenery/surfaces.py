@@ -1,10 +1,12 @@
 """Smooth surfaces as grids of points, and the soft shadows that they cast on one another."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from vksteps.assets.models.model import Material, Mesh, unit
 
 
-def smooth(points: list[tuple[float, ...]], count: int) -> np.ndarray:
+def smooth(points: Sequence[tuple[float, ...]], count: int) -> np.ndarray:
     """Return `count` evenly spaced points on the curve got by cutting these corners repeatedly."""
     curve = np.array(points, float)
     for _ in range(4):
