@@ -14,8 +14,8 @@ from vksteps.site.page import plain_text
 from vksteps.site.registry import NAME
 from vksteps.site.search import WORDS
 
-# Put each query into the box, and give the addresses of its first three results.
-SEARCH = """const [queries, done] = arguments;
+# Put each query into the box, and give the addresses of its first few results.
+SEARCH = """const [queries, most, done] = arguments;
 const box = document.querySelector(".search input"), root = new URL(".", location).href;
 (async () => {
     const found = [];
@@ -23,7 +23,7 @@ const box = document.querySelector(".search input"), root = new URL(".", locatio
         box.value = query;
         box.dispatchEvent(new Event("input"));
         await new Promise((resume) => setTimeout(resume));
-        const links = [...document.querySelectorAll("#search-results a")].slice(0, 3);
+        const links = [...document.querySelectorAll("#search-results a")].slice(0, most);
         found.push(links.map((link) => link.href.replace(root, "")));
     }
     done(found);
@@ -62,9 +62,9 @@ def missed(reader):
         reader.press("/", "vulkan")
         reader.find("#search-results a")
 
-    def search(wanted):
+    def search(wanted, most=3):
         assert wanted
-        found = reader.driver.execute_async_script(SEARCH, list(wanted))
+        found = reader.driver.execute_async_script(SEARCH, list(wanted), most)
         return {
             query: addresses
             for (query, pattern), addresses in zip(wanted.items(), found, strict=True)
@@ -98,7 +98,7 @@ def test_each_experiments_message_finds_it_though_the_handles_differ(missed, sit
         experiment = read(site / chapter.slug / "index.html").partition('id="break-it"')[2]
         message = plain_text(re.search('class="alarm">(.*)', experiment)[1])
         wanted[re.sub(r"0x\w+", "0x7f00abc", message)] = f"{chapter.slug}/index.html#break-it"
-    assert missed(wanted) == {}
+    assert missed(wanted, most=4) == {}  # the help for a message, and other pages, may show it too
 
 
 def test_each_message_of_the_troubleshooting_page_is_found_within_a_longer_line(missed, site):
