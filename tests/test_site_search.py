@@ -153,7 +153,7 @@ def test_a_beginners_words_find_what_the_books_words_find(missed, reader, book):
     words = tomllib.loads(read(book.root / WORDS))
     wanted = {"black screen": f"{HELP}if-.*black", "Why is my window black?": f"{HELP}if-.*black"}
     for own, others in words.items():
-        [[best, *_]] = reader.driver.execute_async_script(SEARCH, [own])
+        [[best, *_]] = reader.driver.execute_async_script(SEARCH, [own], 3)
         assert not reader.find(".elsewhere").is_displayed(), f"the book does not say {own}"
         wanted |= dict.fromkeys([others[0], f"how do I get {others[-1]}?"], f"^{best}$")
     assert missed(wanted) == {}

@@ -69,6 +69,8 @@ def _launch(
         raise BookError("A simulated device needs a CPU driver. `vksteps setup` installs one.")
     hide = unattended or not has_display()
     settings = {"notice": notice, "hide": hide, "device": device}
+    if unattended:
+        settings["frames"] = 2  # nobody sees them
     # The tracer imports the support, which --debug needs, and which a script may do without.
     tracer = trace.command(settings) if hide or device or env.get("VKSTEPS_DEBUG") else []
     with TemporaryDirectory(prefix="vksteps-") if unattended else nullcontext() as folder:
