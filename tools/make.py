@@ -72,7 +72,6 @@ def make(target: str) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if target != "bench":
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")  # fewer page faults
     if target == "setup":
         say_how_to_go_on()
     elif target == "all":

@@ -124,7 +124,7 @@ def _install_pip(wanted: str, repair: bool) -> None:
         (STATE / "requirements.txt").write_text(wanted, "utf-8-sig")  # pip goes by the BOM
         args = [f"--requirement={STATE / 'requirements.txt'}"]
         if IS_CLONE:  # `make` goes on to import the few modules that matter, which compiles them
-            args.append("--no-compile")
+            args.insert(0, "--no-compile")
         again = ["--ignore-installed"] if repair else []
         pip = [str(PYTHON), "-Iu", "-Xutf8", "-m", "pip"]
         pip_install(pip, *args, *again)

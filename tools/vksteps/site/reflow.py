@@ -19,7 +19,7 @@ _REFERENCE = re.compile(r'<a href="https?:[^>]*>([^<]*)</a>')
 _TAG = re.compile(r"(<[^>]*>)")
 _SPACES = re.compile(r"  +")
 _MAY_BREAK = re.compile(r"[(=](?=\S|$)|_(?=\w{20})")
-_TOO_LONG = re.compile(r"(?<=\S{24})\((?=\S{24})")  # for readers that know no <wbr>
+_TOO_LONG = re.compile(r"\S{70}")
 _CODE = re.compile(r"(<code\b[^>]*>)(.*?)(?=</code>)", re.DOTALL)
 _NO_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _FOR_BROWSERS = re.compile(r' (?:loading="lazy"|tabindex="-?\d")')
@@ -65,6 +65,8 @@ def _lines(html: str) -> str:
 def _line(html: str, tag: str = "", anchor: str = "") -> str:
     """`tag` is that of a row of a patch or a listing."""
     text = _TAG.sub("", html := html.expandtabs(4))
+    if tag and _TOO_LONG.search(text):  # some readers know no <wbr>
+        html = html.replace("(", "( ", 1)
     depth = len(text) - len(text.lstrip(" "))
     if depth:  # which may lie within a tag, as in a docstring
         html = re.sub(r"^(?:<[^>]*>| )+", lambda start: _fixed(start[0]), html)
@@ -87,5 +89,5 @@ def _breakable(html: str) -> str:
     parts = _TAG.split(html)
     for index in range(0, len(parts), 2):
         text = _SPACES.sub(lambda run: _SPACE * (len(run[0]) - 1) + " ", parts[index])
-        parts[index] = _MAY_BREAK.sub(r"\g<0><wbr/>", _TOO_LONG.sub("( ", text))
+        parts[index] = _MAY_BREAK.sub(r"\g<0><wbr/>", text)
     return "".join(parts)
