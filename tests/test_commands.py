@@ -83,3 +83,10 @@ def test_bad_input_gets_one_line(tiny, args, words):
     result = tiny(*args)
     assert (result.returncode, result.stdout.count("\n")) == (1, 1)
     assert words in result.stdout
+
+
+def test_a_chapter_whose_package_this_system_lacks_is_skipped(write_book, vksteps):
+    manifest = '[[part]]\ntitle = "A"\n[[part.chapter]]\nslug = "01_a"\npackages = ["no_such"]\n'
+    book = write_book({"chapters/book.toml": manifest, "chapters/01_a/main.py": "import no_such"})
+    result = vksteps("--book", book.root, "run")
+    assert result.returncode == 0 and "pip install no_such" in result.stdout, result.stdout

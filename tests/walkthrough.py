@@ -19,7 +19,7 @@ from PIL import Image
 from previews import assert_stale_builds_end
 from vksteps.book.manifest import load_book
 from vksteps.paths import CACHE
-from vksteps.runtime.shaders import lacks_slang
+from vksteps.runs.lacks import find_lack
 
 KOREAN = "내 불칸"  # outside cp1252, in which Windows writes to a pipe or a file
 PATIENCE = 3000  # seconds; the whole site is one command
@@ -138,7 +138,7 @@ def main():
         parser.error(f"there is no part {unknown.pop()}")
     book = load_book()
     chapters = [book.chapter(name) for name in args.only] or book.chapters
-    chapters = [each for each in chapters if not lacks_slang(each.files)]
+    chapters = [each for each in chapters if not find_lack(each)]
     print(f"Python {sys.version.split()[0]} on {sys.platform}, writing {sys.stdout.encoding}")
     sys.stdout.reconfigure(encoding="utf-8")
     if sys.platform == "win32":

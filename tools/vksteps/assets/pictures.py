@@ -86,6 +86,8 @@ def _load(path: Path | BinaryIO, largest_side: int, as_stored: bool) -> np.ndarr
                 return np.array(_to_srgb(_to_8_bits(file), file.info))
     except Image.DecompressionBombError:
         message = f"{path} is too large: the limit is {Image.MAX_IMAGE_PIXELS:,} pixels."
+    except ModuleNotFoundError as error:
+        message = f"Cannot read {path} without a package: `pip install {error.name}`."
     except UnidentifiedImageError:
         kinds = "PNG or JPEG, nor HEIC, WebP, .hdr or the like"
         message = f"Cannot read {path} as a picture: it is no {kinds}, or it is damaged."

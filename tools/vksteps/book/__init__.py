@@ -63,6 +63,7 @@ class Chapter:
     cover: bool = False  # its picture opens the front page
     options: tuple[str, ...] = ()  # of the finished script
     needs: tuple[str, ...] = ()  # features that Vulkan 1.3 does not guarantee
+    packages: tuple[str, ...] = ()  # that it alone imports, and that some systems lack
     timeline_as: str | None = None  # a simulated device, for the run that its timeline shows
     timeline_args: tuple[str, ...] = ()  # for that run
 

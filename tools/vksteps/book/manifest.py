@@ -20,6 +20,7 @@ KEYS = {
     "cover": bool,
     "options": list,
     "needs": list,
+    "packages": list,
     "timeline_as": str,
     "timeline_args": list,
 }

@@ -13,8 +13,8 @@ from vksteps.book import SCRIPT, Book, BookError, Chapter, write_files
 from vksteps.runs import trace
 from vksteps.runs.display import has_display
 from vksteps.runs.drivers import find_cpu_manifest
+from vksteps.runs.lacks import find_lack
 from vksteps.runs.script import exit_status
-from vksteps.runtime.shaders import lacks_slang
 from vksteps.steps import Step
 
 
@@ -41,7 +41,7 @@ def run_every_chapter(book: Book, args: Sequence[str], device: str | None) -> in
     failed, ran = [], f"All {len(book.chapters)}"
     for chapter in book.chapters:
         print(f"== {chapter.slug}", flush=True)
-        if lack := lacks_slang(chapter.files):
+        if lack := find_lack(chapter):
             print(f"Skipped. {lack}\n")
             ran = "The other"
             continue

@@ -14,8 +14,8 @@ from vksteps.book import Book, BookError, Chapter
 from vksteps.paths import CACHE, find_program
 from vksteps.remedies import remedy
 from vksteps.runs.drivers import bundled_driver, is_cpu, observe
+from vksteps.runs.lacks import find_lack
 from vksteps.runtime.cached import digest
-from vksteps.runtime.shaders import lacks_slang
 from vksteps.site import epub, glossary, library, paper, reference
 from vksteps.site.compare import compare_page, compare_scripts
 from vksteps.site.contents import Part, arrange
@@ -73,7 +73,7 @@ def build_site(
     problems += glossary.clashes(list(sources.values()), own_terms)
     problems += _dead_links(judged, [site.front, *site.pages, *site.tools], files, left_out)
     for each in fresh:
-        if each.page.surprises and (lack := lacks_slang(book.chapter(each.slug).files)):
+        if each.page.surprises and (lack := find_lack(book.chapter(each.slug))):
             print(f"The page of {each.slug} lacks its results. {lack}", file=sys.stderr)
             judged.remove(each.page)
     if surprises := [surprise for page in judged for surprise in page.surprises]:
