@@ -96,7 +96,9 @@ def test_without_slangc_the_other_chapters_run(book, monkeypatch, capsys):
     monkeypatch.setattr("sys.path", [])
     monkeypatch.setenv("PATH", os.devnull)
     assert launch.run_every_chapter(book, [], None) == 0
-    assert len(ran) == len(book.chapters) - 1 and "slangc was not" in capsys.readouterr().out
+    skipped = {each.slug for each in book.chapters} - {script.parent.name for script in ran}
+    assert skipped == {"17_sandbox", "25_slang"}  # the empty path hides 17's package too
+    assert "slangc was not" in capsys.readouterr().out
 
 
 def test_the_tools_read_slang(book):
