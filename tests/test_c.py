@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -15,6 +16,8 @@ LOADER = [f"-L{sys.prefix}/lib", f"-Wl,-rpath,{sys.prefix}/lib", "-lvulkan"]
 
 
 def build(folder, source):
+    if not shutil.which("cc"):
+        pytest.skip("this system has no C compiler")
     shader = ROOT / "shaders/03_compute_buffer/square.comp"
     glslc = [find_program("glslc"), "--target-env=vulkan1.2", shader, "-o", "square.spv"]
     subprocess.run(glslc, cwd=folder, check=True)
